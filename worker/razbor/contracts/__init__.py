@@ -1,0 +1,1 @@
+"""The one definition of task, job, row, result and review behind every interface."""

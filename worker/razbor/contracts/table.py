@@ -1,0 +1,34 @@
+"""Rows as a producer gave them, before they are checked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ColumnNames:
+    """Which column plays which part. None asks a reader for the usual header, or says there is none."""
+
+    id: str | None = None
+    text: str | None = None
+    label: str | None = None
+    question: str | None = None
+    options: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One input row. Cells hold JSON values; `error` says why the line could not be read."""
+
+    line: int
+    cells: Mapping[str, Any]
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A stream of records, to be read once. `columns` is the header, if the format has one."""
+
+    records: Iterable[Record]
+    names: ColumnNames
+    columns: list[str] = field(default_factory=list)
