@@ -1,0 +1,82 @@
+"""Which header is the id, the text, the label, the question and the options."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from razbor.contracts import limits
+from razbor.contracts.errors import InputError, LimitError
+from razbor.contracts.table import ColumnNames
+
+# Headers of one rank are equally likely, so two of them are ambiguous. A later rank is tried only
+# when the earlier one finds nothing: "Описание" beside "Текст обращения" is some other column.
+_USUAL: dict[str, list[set[str]]] = {
+    "text": [
+        {"text", "context", "текст", "текст обращения", "текст сообщения", "текст заявки", "текст жалобы"},
+        {"input", "обращение", "сообщение", "содержание", "содержание обращения", "суть обращения"},
+        {"описание", "описание проблемы"},
+    ],
+    "label": [{"label", "answer", "метка", "категория", "категория обращения"}, {"класс", "рубрика"}],
+    "id": [{"id"}, {"ид", "идентификатор", "id обращения", "номер обращения", "№ обращения", "номер заявки"}],
+    "question": [{"question"}],
+    "options": [{"options"}],
+}
+_WITH_FLAG = ("id", "text", "label")
+_SHOWN_HEADERS = 30
+_SHOWN_CHARACTERS = 40
+
+
+def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool = False) -> ColumnNames:
+    """The headers that play each part: those in `names`, otherwise the usual ones."""
+    check_width(len(headers))
+    found: dict[str, str] = {}
+    for part, matches in candidates(headers, names, labelled=labelled).items():
+        asked = getattr(names, part)
+        advice = f"Name the right one with --{part}-column." if part in _WITH_FLAG else "Rename the column."
+        if len(matches) == 1:
+            found[part] = matches[0]
+        elif len(set(matches)) < len(matches):
+            raise InputError(f"Several {part} columns have the same name: {listed(matches)}. Rename one.")
+        elif matches:
+            raise InputError(f"Several columns could be the {part}: {listed(matches)}. {advice}")
+        elif asked is not None or part in ("text", "label"):
+            missing = f"{part} column" if asked is None else f"column {asked!r}"
+            raise InputError(f"There is no {missing}. The columns are: {listed(headers)}. {advice}")
+    return ColumnNames(**found)
+
+
+def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) -> dict[str, list[str]]:
+    """For each part that is wanted, the headers that could play it."""
+    folded = [(header, fold(header)) for header in headers]
+    asked = {part: name for part, name in asdict(names).items() if name is not None}
+    taken = {fold(name) for name in asked.values()}
+    found = {}
+    for part, ranks in _USUAL.items():
+        if part not in asked:
+            if labelled or part != "label":
+                by_rank = ([h for h, key in folded if key in rank and key not in taken] for rank in ranks)
+                found[part] = next(filter(None, by_rank), [])
+        elif asked[part] in headers:
+            found[part] = [header for header in headers if header == asked[part]]
+        else:
+            wanted = fold(asked[part])
+            found[part] = [header for header, key in folded if key == wanted]
+    return found
+
+
+def check_width(columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise LimitError(f"There are more than {limits.COLUMNS:,} columns. Remove those you do not need.")
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not notice: case, spacing, invisible marks."""
+    name = unicodedata.normalize("NFC", name).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(name.casefold().replace("_", " ").split())
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names for a message, cut short: in a file with no header they are somebody's text."""
+    shown = [repr(name[:_SHOWN_CHARACTERS]) for name in names if name.strip()]
+    rest = len(shown) - _SHOWN_HEADERS
+    return (", ".join(shown[:_SHOWN_HEADERS]) or "none") + (f" and {rest} more" if rest > 0 else "")

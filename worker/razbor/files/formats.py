@@ -1,0 +1,21 @@
+"""The table formats, which go by extension."""
+
+from pathlib import PurePath
+
+from razbor.contracts.errors import InputError, LimitError
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
+XLSX_ROWS = 2**20
+
+
+def format_of(name: str) -> str:
+    extension = PurePath(name).suffix.lower().removeprefix(".")
+    if extension not in FORMATS:
+        known = ", ".join(f".{known}" for known in FORMATS)
+        raise InputError(f"The extension does not name a known format. Use one of: {known}.")
+    return extension
+
+
+def check_xlsx_rows(rows: int) -> None:
+    if rows >= XLSX_ROWS:
+        raise LimitError(f"A sheet holds {XLSX_ROWS - 1:,} rows below its header. Export to .csv or .jsonl.")

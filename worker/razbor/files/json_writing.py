@@ -1,0 +1,50 @@
+"""Results as JSON Lines or a JSON array."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from razbor.files.layout import OUTCOME_FIELDS, Result, input_names
+
+
+def write_jsonl(path: Path, columns: Sequence[str], results: Iterable[Result]) -> None:
+    with path.open("wb") as file:
+        file.writelines(row + b"\n" for row in _objects(columns, results))
+
+
+def write_json(path: Path, columns: Sequence[str], results: Iterable[Result]) -> None:
+    with path.open("wb") as file:
+        file.write(b"[")
+        file.writelines((b",\n" if i else b"\n") + row for i, row in enumerate(_objects(columns, results)))
+        file.write(b"\n]\n")
+
+
+def json_line(cells: Mapping[str, Any], outcome: Mapping[str, Any]) -> bytes:
+    """One row of JSON Lines, with its line end."""
+    if not OUTCOME_FIELDS.isdisjoint(cells):
+        cells = dict(zip(input_names(cells).values(), cells.values(), strict=True))
+    return _encoded({**cells, **outcome}) + b"\n"
+
+
+def as_text(value: Any) -> str:
+    """A value for a cell that can hold only text."""
+    return value if isinstance(value, str) else _encoded(value).decode()
+
+
+def _objects(columns: Sequence[str], results: Iterable[Result]) -> Iterator[bytes]:
+    names = input_names(columns)
+    for cells, outcome in results:
+        if not OUTCOME_FIELDS.isdisjoint(cells):
+            cells = {names[column]: value for column, value in cells.items()}
+        yield _encoded({**cells, **outcome})
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        # orjson refuses lone surrogates and integers past 64 bits, both of which JSON can hold.
+        return json.dumps(value, separators=(",", ":")).encode()
