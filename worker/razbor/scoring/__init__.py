@@ -1,0 +1,1 @@
+"""Text in, raw scores out: checkpoints, batching and the tuned encoders."""

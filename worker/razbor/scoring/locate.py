@@ -1,0 +1,84 @@
+"""From a model's name to a pinned revision, and from that to files on disk. No model library is imported."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from razbor.contracts.errors import ModelError
+from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
+from razbor.scoring.digest import digest
+from razbor.scoring.families import CheckpointError, Listing, check_embedder, family
+
+KNOWN_SCORERS = (
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+)
+KNOWN_EMBEDDERS = (DEFAULT_EMBEDDER,)
+
+
+def resolve(model: str) -> ModelRef:
+    """Pin a Hub id, id@revision or folder that razbor can score with. Downloads no weights."""
+    with explained(model, KNOWN_SCORERS):
+        return _pin(model, family)
+
+
+def resolve_embedder(model: str) -> ModelRef:
+    with explained(model, KNOWN_EMBEDDERS):
+        return _pin(model, check_embedder)
+
+
+def fetch(ref: ModelRef) -> Path:
+    """The folder that holds exactly this revision, downloaded if need be."""
+    with explained(ref.name, KNOWN_SCORERS):
+        if ref.is_folder:
+            return _unchanged(ref)
+        from razbor.scoring import hub
+
+        return hub.download(ref.name, ref.revision)
+
+
+@contextmanager
+def explained(model: str, known: tuple[str, ...]) -> Iterator[None]:
+    try:
+        yield
+    except (CheckpointError, OSError) as error:
+        raise ModelError(
+            f"Model {model} cannot be loaded: {error}. "
+            f"Name a folder with a complete checkpoint, or a model known to work: {', '.join(known)}."
+        ) from error
+
+
+def _pin(model: str, check: Callable[[Listing], object]) -> ModelRef:
+    name, revision = model, ""
+    if "@" in model and not Path(model).expanduser().is_dir():
+        name, _, revision = model.rpartition("@")
+    if not name:
+        raise CheckpointError("its name is empty")
+    folder = Path(name).expanduser()
+    if folder.is_dir() or name.startswith(("/", ".", "~")):
+        check(Listing.of(_existing(folder)))
+        ref = ModelRef(str(folder.resolve()), revision or digest(folder))
+        if revision:
+            _unchanged(ref)
+        return ref
+    from razbor.scoring import hub
+
+    commit, listing = hub.look_up(name, revision or "main")
+    check(listing)
+    return ModelRef(name, commit)
+
+
+def _existing(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise CheckpointError("there is no such folder on this machine")
+    return folder
+
+
+def _unchanged(ref: ModelRef) -> Path:
+    folder = _existing(Path(ref.name))
+    if (now := digest(folder)) != ref.revision:
+        raise ModelError(
+            f"Model {ref.name} has changed: it was pinned at {ref.revision} and is now {now}. "
+            "Put the old files back, or submit the job again to use the new ones."
+        )
+    return folder
