@@ -1,0 +1,1 @@
+"""Private Postgres, Redis and workers for one machine."""
