@@ -1,19 +1,22 @@
 """A checkpoint as transformers loads and runs it: the reference, and the path for every other encoder."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from torch import Tensor
+from torch import Tensor, nn
 
 from razbor.scoring.batches import in_batches
 from razbor.scoring.families import CheckpointError
+from razbor.scoring.products import product
 from razbor.scoring.tokens import Tokens
 
-BATCH_TOKENS = 2048
+# Padding tokens that cost about as much as starting another batch.
+MOST_PADDING = 64
 
 
 def load_model(folder: Path, *, classifier: bool) -> Any:
@@ -40,20 +43,36 @@ def load_model(folder: Path, *, classifier: bool) -> Any:
     return model.eval().requires_grad_(False)
 
 
+def with_packed_products(model: Any, dtype: torch.dtype) -> Any:
+    """A twin on the same weights whose encoder multiplies in `dtype`; all else stays in fp32."""
+    twin = deepcopy(model, {id(parameter): parameter for parameter in model.parameters()})
+    for module in twin.base_model.modules():
+        if isinstance(module, nn.Linear):
+            _pack(module, dtype)
+    return twin
+
+
+def _pack(linear: Any, dtype: torch.dtype) -> None:
+    multiply = product(linear.weight, linear.bias, dtype)
+    linear.forward = lambda x: multiply(x).float()
+
+
 class Stock:
     def __init__(self, model: Any) -> None:
         self._model = model
         self.config = model.config
 
     def logits(self, sequences: Sequence[Tokens]) -> Tensor:
-        return in_batches(lambda batch: self._model(**self._padded(batch)).logits, sequences, BATCH_TOKENS)
+        return in_batches(
+            lambda batch: self._model(**self._padded(batch)).logits, sequences, most_padding=MOST_PADDING
+        )
 
     def first(self, sequences: Sequence[Tokens]) -> Tensor:
         def read(batch: list[Tokens]) -> Tensor:
             states: Tensor = self._model(**self._padded(batch)).last_hidden_state
             return states[:, 0].clone()
 
-        return in_batches(read, sequences, BATCH_TOKENS)
+        return in_batches(read, sequences, most_padding=MOST_PADDING)
 
     def means(self, sequences: Sequence[Tokens], layers: Sequence[int]) -> Tensor:
         def read(batch: list[Tokens]) -> Tensor:
@@ -63,7 +82,7 @@ class Stock:
             mask = inputs["attention_mask"][:, :, None]
             return torch.stack([(states[layer] * mask).sum(1) / mask.sum(1) for layer in layers], dim=1)
 
-        return in_batches(read, sequences, BATCH_TOKENS)
+        return in_batches(read, sequences, most_padding=MOST_PADDING)
 
     def _padded(self, batch: list[Tokens]) -> dict[str, Tensor]:
         length = len(batch[0].ids)

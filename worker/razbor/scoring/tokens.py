@@ -48,6 +48,7 @@ class Vocabulary:
         # The second segment's type may start on a special token before it.
         tail = len(self.encode("a")) + len(self._pair[2])
         self._typed_early = sum(pair.type_ids) - tail if any(pair.type_ids) else None
+        self.size: int = self._tokenizer.get_vocab_size()
         self.single_specials = sum(map(len, self._single))
         self.pair_specials = sum(map(len, self._pair))
 
