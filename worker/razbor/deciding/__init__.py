@@ -1,0 +1,1 @@
+"""Scores in, probabilities and accept-or-review out. Arrays only, no I/O."""

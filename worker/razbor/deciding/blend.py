@@ -1,0 +1,71 @@
+"""The cross-encoder's scores joined to the signals, for every option or for a shortlist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from razbor.deciding.inputs import Floats, Ints, Mask
+from razbor.deciding.softmax import fit_linear, folds, log_softmax
+
+LONGEST_SHORTLIST = 8
+# Weights of log p, of a score against its row, of being shortlisted, and of the row's general level.
+PRIOR = np.array([0.85, 0.5, 0.0, 0.0])
+PULL = 4.0
+
+
+def shortlist(log_probabilities: Floats, options: int, cutoff: float) -> Mask:
+    """The pairs to score: leading options whose probability reaches `cutoff`, or all if that is 0.
+
+    A row with a single such outcome is closed, and nothing of it is scored.
+    """
+    if cutoff == 0:
+        return np.ones((len(log_probabilities), options), bool)
+    ranks = np.argsort(np.argsort(-log_probabilities, axis=1, kind="stable"), axis=1)
+    plausible = (log_probabilities >= np.log(cutoff)) & (ranks < LONGEST_SHORTLIST)
+    return np.asarray(plausible[:, :options] & (plausible.sum(axis=1, keepdims=True) > 1))
+
+
+@dataclass(frozen=True)
+class Blend:
+    cutoff: float
+    temperature: float
+    level: float  # a typical best score, after the temperature
+    weights: Floats
+    biases: Floats
+
+    def log_probabilities(self, signals: Floats, scores: Floats) -> Floats:
+        """`scores` are -inf where not asked for. Rows with none keep the signals' probabilities."""
+        result = signals.copy()
+        opened = np.isfinite(scores).any(axis=1)
+        features, scored = _features(signals[opened], scores[opened] / self.temperature, self.level)
+        result[opened] = log_softmax(features @ self.weights + scored * self.biases)
+        return result
+
+
+def cross_fit_blend(
+    signals: Floats, scores: Floats, answers: Ints, cutoff: float, temperature: float
+) -> tuple[Blend, Floats]:
+    """The fit to all rows, and out-of-fold log-probabilities."""
+    opened = np.isfinite(scores).any(axis=1)
+    level = float(scores[opened].max(axis=1).mean() / temperature) if opened.any() else 0.0
+
+    def fit(rows: Mask) -> Blend:
+        features, scored = _features(signals[rows], scores[rows] / temperature, level)
+        weights, biases = fit_linear(features, np.zeros(scored.shape), scored, answers[rows], PRIOR, PULL)
+        return Blend(cutoff, temperature, level, weights, biases)
+
+    held_out = np.zeros(signals.shape)
+    for train, held in folds(len(answers)):
+        held_out[held] = fit(train & opened).log_probabilities(signals[held], scores[held])
+    return fit(opened), held_out
+
+
+def _features(signals: Floats, logits: Floats, level: float) -> tuple[Floats, Mask]:
+    padded = np.full(signals.shape, -np.inf)
+    padded[:, : logits.shape[1]] = logits
+    scored = np.isfinite(padded)
+    # Measured from here, scores move probability within the shortlist and leave its total alone.
+    within = log_softmax(np.where(scored, signals, -np.inf))
+    reference = np.logaddexp.reduce(within + padded, axis=1, keepdims=True)
+    relative = np.where(scored, padded - reference, 0)
+    return np.stack([signals, relative, scored, scored * (reference - level)], axis=-1), scored

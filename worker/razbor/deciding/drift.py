@@ -1,0 +1,26 @@
+"""Notices when audits show that the accepted error has risen above the target."""
+
+import numpy as np
+
+from razbor.deciding.inputs import Mask
+
+# While the true error is within the target, a false alarm takes at least this many audits on average.
+AUDITS_PER_FALSE_ALARM = 10_000
+# How many times the odds of an error may have grown.
+ODDS_RATIOS = np.array([2.0, 4.0, 10.0])
+
+
+def drift_start(wrong: Mask, max_error: float) -> int | None:
+    """Where the bad run starts among audits that cleared the threshold, oldest first; None if all is well.
+
+    A Shiryaev-Roberts e-detector: the likelihood ratios of a rise at each earlier audit, summed. It
+    may be consulted after every audit.
+    """
+    steps = np.outer(wrong, np.log(ODDS_RATIOS)) - np.log1p(max_error * (ODDS_RATIOS - 1))
+    totals = np.cumsum(steps, axis=0)
+    before = totals - steps
+    summed = np.logaddexp.reduce(totals + np.logaddexp.accumulate(-before, axis=0), axis=1)
+    alarms = np.flatnonzero(summed >= np.log(AUDITS_PER_FALSE_ALARM * len(ODDS_RATIOS)))
+    if not len(alarms):
+        return None
+    return int((totals[alarms[0]] - before[: alarms[0] + 1]).max(axis=1).argmax())

@@ -1,0 +1,152 @@
+"""From labels to a predictor: candidates compete out of fold, and the cheapest good one wins."""
+
+import zlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from razbor.contracts.errors import InputError
+from razbor.deciding.blend import cross_fit_blend, shortlist
+from razbor.deciding.inputs import Floats, Ints, Mask, Options, Score, Texts, ask
+from razbor.deciding.predictor import Predictor
+from razbor.deciding.signals import fit_signals
+from razbor.deciding.softmax import row_losses
+from razbor.deciding.stacker import cross_fit_stacker
+from razbor.deciding.temperature import Temperature, cross_fit_temperature
+
+# A shortlist holds the options at least this likely. Cheapest first.
+CUTOFFS = (0.1, 0.03, 0.01, 0.003)
+# What one fit may ask of the cross-encoder, as (pairs, rows that it gets whatever they cost).
+EXACT_PROBE = (3_000, 30)
+SHORTLIST_PROBE = (4_000, 500)
+JUDGING = (20_000, 1_000)
+# Log-loss, in nats a row, that is not worth a dearer candidate.
+NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`probabilities` are the predictor's out-of-fold output for the labels at `rows`."""
+
+    predictor: Predictor
+    rows: Ints
+    probabilities: Floats
+    losses: dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """Labels in the order in which they are probed: fair ones first, otherwise at random."""
+
+    rows: Ints
+    answers: Ints
+    signals: Floats  # out-of-fold log-probabilities
+    options: int
+    total: int
+    score: Score
+
+    def scores(self, cutoff: float, budget: tuple[int, int]) -> Floats:
+        """Shortlist scores of as many leading rows as the budget pays for."""
+        wanted = shortlist(self.signals, self.options, cutoff)
+        pairs, least = budget
+        count = max(least, pairs * len(wanted) // max(int(wanted.sum()), 1))
+        asked = np.zeros((self.total, self.options), bool)
+        asked[self.rows[:count]] = wanted[:count]
+        return ask(self.score, asked, self.rows[:count])
+
+    def blend(self, base: Predictor, scores: Floats, cutoff: float) -> tuple[Predictor, Floats]:
+        signals, answers = self.signals[: len(scores)], self.answers[: len(scores)]
+        own = np.where(shortlist(signals, self.options, cutoff), scores, -np.inf)
+        blend, held_out = cross_fit_blend(signals, own, answers, cutoff, base.temperature.temperature)
+        return replace(base, blend=blend), held_out
+
+    def temperature(self, scores: Floats, shipped: Temperature) -> tuple[Predictor, Floats]:
+        answers = self.answers[: len(scores)]
+        fitted, held_out = cross_fit_temperature(scores, answers, biases=True, prior=shipped.temperature)
+        return Predictor.of(fitted, self.options), held_out
+
+    def losses(self, held_out: Floats) -> Floats:
+        if held_out.shape[1] < self.signals.shape[1]:
+            # To be comparable, a temperature gives "none of these" its plain frequency.
+            share = (np.sum(self.answers == self.options) + 0.5) / (len(self.answers) + 1)
+            held_out = np.column_stack([held_out + np.log1p(-share), np.full(len(held_out), np.log(share))])
+        return row_losses(held_out, self.answers[: len(held_out)])
+
+
+def fit(
+    texts: Texts,
+    answers: Ints,
+    fair: Mask,
+    options: Options,
+    score: Score,
+    *,
+    shipped: Temperature,
+    exact: bool,
+    seed: int = 0,
+) -> Fit:
+    """`answers` are option indices, with len(options.words) for "none of these"."""
+    if not texts:
+        raise InputError("There are no labels to learn from. Import some with `razbor learn`.")
+    # Ordered by a hash of the text, the probe stays mostly the same as labels arrive, and so stays cached.
+    order = np.lexsort(([_hash(text, seed) for text in texts.texts], ~fair))
+    signals, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
+    rows = order[leaders]
+    stacker, held_out = cross_fit_stacker(evidence, answers[rows], options.ordered, seed)
+    labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score)
+
+    probe = labels.scores(0, JUDGING if exact else EXACT_PROBE)
+    plain, plain_held_out = labels.temperature(probe, shipped)
+    base = replace(plain, signals=signals, stacker=stacker)
+    cutoffs = {} if exact else {f"cascade {cutoff}": cutoff for cutoff in CUTOFFS}
+    outputs = {}
+    if cutoffs:
+        outputs["signals"] = held_out
+        widest = labels.scores(min(CUTOFFS), SHORTLIST_PROBE)
+        outputs |= {name: labels.blend(base, widest, cutoff)[1] for name, cutoff in cutoffs.items()}
+    outputs |= {"blend": labels.blend(base, probe, 0)[1], "temperature": plain_held_out}
+    losses = {name: labels.losses(output) for name, output in outputs.items()}
+
+    winner = _choose(losses)
+    if winner == "signals":
+        predictor = base
+    elif winner == "temperature":
+        predictor, held_out = labels.temperature(labels.scores(0, JUDGING), shipped)
+    else:
+        cutoff = cutoffs.get(winner, 0)
+        predictor, held_out = labels.blend(base, labels.scores(cutoff, JUDGING), cutoff)
+    return Fit(predictor, rows[: len(held_out)], np.exp(held_out), _on_one_scale(losses))
+
+
+def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) -> Fit:
+    """For rows that bring their own options. -inf pads `scores`; an answer of -1 is "none of these"."""
+    fitted, held_out = cross_fit_temperature(scores, answers, biases=False, prior=shipped.temperature)
+    losses = row_losses(held_out, answers)[answers >= 0]
+    named = {"temperature": float(losses.mean())} if len(losses) else {}
+    return Fit(Predictor.of(fitted, scores.shape[1]), np.arange(len(answers)), np.exp(held_out), named)
+
+
+def _hash(text: str, seed: int) -> int:
+    # CRC is linear; the product spreads texts that differ in a digit or two.
+    return zlib.crc32(text.encode("utf-8", "replace"), seed) * 0x9E3779B1 % 2**32
+
+
+def _choose(losses: dict[str, Floats]) -> str:
+    """The first candidate that is no worse than the temperature, and that no other measurably beats."""
+    for name, own in losses.items():
+        excesses = {rival: _excess(own, other) for rival, other in losses.items()}
+        beaten = any(mean > NEGLIGIBLE + error for mean, error in excesses.values())
+        if not beaten and excesses["temperature"][0] <= 0:
+            return name
+    return "blend" if _excess(losses["blend"], losses["temperature"])[0] <= 0 else "temperature"
+
+
+def _excess(own: Floats, other: Floats) -> tuple[float, float]:
+    """The mean difference over the rows that both were judged on, and its standard error."""
+    differences = own[: len(other)] - other[: len(own)]
+    return float(differences.mean()), float(differences.std() / np.sqrt(len(differences)))
+
+
+def _on_one_scale(losses: dict[str, Floats]) -> dict[str, float]:
+    """Candidates saw different numbers of rows, so each is placed by its difference from the first."""
+    first = next(iter(losses.values()))
+    return {name: max(float(first.mean()) + _excess(own, first)[0], 0.0) for name, own in losses.items()}

@@ -1,0 +1,46 @@
+"""What deciding is given: texts, options and a way to ask the cross-encoder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+
+# Shares of the embedder's layers after which its hidden states are pooled.
+EMBEDDING_DEPTHS: tuple[float, ...] = (0.5, 1.0)
+
+# Given a [rows, options] mask, raw scores of that shape, finite at least where asked. The expensive step.
+Score = Callable[[Mask], NDArray[np.float32]]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """`vectors` is [texts, depths, width], or None when there is no embedder."""
+
+    texts: Sequence[str]
+    vectors: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Ints) -> "Texts":
+        return Texts([self.texts[row] for row in rows], None if self.vectors is None else self.vectors[rows])
+
+
+@dataclass(frozen=True)
+class Options:
+    """The words that the model reads. `ordered` options are the levels of a scale, from low to high."""
+
+    words: tuple[str, ...]
+    vectors: Floats | None
+    ordered: bool
+
+
+def ask(score: Score, asked: Mask, rows: Ints | slice = slice(None)) -> Floats:
+    """Scores of `rows`, with -inf where not asked for, so that nothing depends on what a cache held."""
+    scores = score(asked)[rows] if asked.any() else np.zeros(1)
+    return np.where(asked[rows], scores, -np.inf).astype(np.float64)

@@ -1,0 +1,78 @@
+"""Everything fitted from a task's labels that turns texts into probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from razbor.contracts.errors import ModelError
+from razbor.deciding.blend import Blend, shortlist
+from razbor.deciding.inputs import Floats, Score, Texts, ask
+from razbor.deciding.packing import pack, unpack
+from razbor.deciding.signals import Signals
+from razbor.deciding.stacker import Stacker
+from razbor.deciding.temperature import Temperature
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`paths` says how much of each row the cross-encoder scored: "exact", "shortlist" or "signals"."""
+
+    probabilities: Floats
+    paths: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """`temperature` is always there, for export; it decides only when there are no signals."""
+
+    temperature: Temperature
+    options: int
+    signals: Signals | None = None
+    stacker: Stacker | None = None
+    blend: Blend | None = None
+
+    @staticmethod
+    def of(temperature: Temperature, options: int) -> "Predictor":
+        return Predictor(temperature, options)
+
+    @staticmethod
+    def from_bytes(packed: bytes) -> "Predictor":
+        return unpack(Predictor, packed)
+
+    def to_bytes(self) -> bytes:
+        return pack(self)
+
+    @property
+    def method(self) -> str:
+        if self.signals is None:
+            return "temperature"
+        if self.blend is None:
+            return "signals"
+        return "cascade" if self.blend.cutoff else "blend"
+
+    @property
+    def outcomes(self) -> int:
+        """The options, and one more if "none of these" was learned."""
+        return self.options if self.signals is None else len(self.signals.starts)
+
+    @property
+    def needs_vectors(self) -> bool:
+        return self.signals is not None and self.signals.space.centre is not None
+
+    def predict(self, texts: Texts, score: Score) -> Prediction:
+        """Calls `score` once at most."""
+        if not texts:
+            return Prediction(np.zeros((0, self.outcomes)), [])
+        if self.signals is None or self.stacker is None:
+            scores = ask(score, np.ones((len(texts), self.options), bool))
+            return Prediction(self.temperature.probabilities(scores), ["exact"] * len(texts))
+        if self.needs_vectors and texts.vectors is None:
+            raise ModelError("This calibration needs its embedder. Turn it on, or refit with `razbor learn`.")
+        log_probabilities = self.stacker.log_probabilities(self.signals.evidence(texts))
+        if self.blend is None:
+            return Prediction(np.exp(log_probabilities), ["signals"] * len(texts))
+        asked = shortlist(log_probabilities, self.options, self.blend.cutoff)
+        blended = self.blend.log_probabilities(log_probabilities, ask(score, asked))
+        paths = np.where(asked.any(axis=1), "shortlist" if self.blend.cutoff else "exact", "signals")
+        return Prediction(np.exp(blended), paths.tolist())

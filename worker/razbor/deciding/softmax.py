@@ -1,0 +1,67 @@
+"""A softmax over options whose logits are linear in a few features: what every calibration here fits."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.optimize import minimize
+
+from razbor.deciding.inputs import Floats, Ints, Mask
+
+FOLDS = 5
+# Precision of the Gaussian prior on a bias: an option seen twice must not get an extreme one.
+BIAS_PULL = 0.5
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
+def row_losses(log_probabilities: Floats, answers: Ints) -> Floats:
+    return -log_probabilities[np.arange(len(answers)), answers]
+
+
+def loss_and_slope(logits: Floats, answers: Ints) -> tuple[float, Floats]:
+    """The summed log-loss and its gradient by the logits."""
+    rows = np.arange(len(answers))
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    # Far smaller values would turn into denormals, which are slow.
+    slope = np.exp(np.maximum(shifted, -60))
+    totals = slope.sum(axis=1)
+    slope /= totals[:, None]
+    slope[rows, answers] -= 1
+    return float((np.log(totals) - shifted[rows, answers]).sum(dtype=np.float64)), slope
+
+
+def descend(objective: Callable[[Floats], tuple[float, Floats]], start: Floats, steps: int = 200) -> Floats:
+    """Minimise a function that returns its value and its gradient."""
+    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x)
+
+
+def fit_linear(
+    features: Floats, offsets: Floats, biased: Mask, answers: Ints, prior: Floats, pull: float
+) -> tuple[Floats, Floats]:
+    """Weights and biases for logits = offsets + features @ weights + biased * biases.
+
+    `features` is [rows, options, features]. The weights are drawn to `prior` with precision `pull`.
+    """
+    rows, options, count = features.shape
+    flat = features.reshape(-1, count)
+    start = np.concatenate([prior, np.zeros(options)])
+    pulls = np.concatenate([np.full(count, pull), np.full(options, BIAS_PULL)])
+
+    def objective(values: Floats) -> tuple[float, Floats]:
+        logits = offsets + (flat @ values[:count]).reshape(rows, options) + biased * values[count:]
+        loss, slope = loss_and_slope(logits, answers)
+        gradient = np.concatenate([slope.ravel() @ flat, (slope * biased).sum(axis=0)])
+        return loss + pulls @ (values - start) ** 2 / 2, gradient + pulls * (values - start)
+
+    fitted = descend(objective, start)
+    return fitted[:count], fitted[count:]
+
+
+def folds(rows: int) -> Iterator[tuple[Mask, Mask]]:
+    """Training and held-out rows. Callers keep their rows in random order."""
+    fold = np.arange(rows) % FOLDS
+    for held in range(min(FOLDS, rows)):
+        yield fold != held, fold == held

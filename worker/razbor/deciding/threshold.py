@@ -1,0 +1,82 @@
+"""Which rows are accepted: under an error rate, or under a review budget."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, pdtr
+
+from razbor.deciding.inputs import Floats, Ints, Mask
+
+# The chance that a threshold's true error is above the target.
+RISK = 0.1
+OFFER_STEP = 0.005
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Rows whose confidence is at least `value` are accepted; `accepted` and `errors` count the labels.
+
+    With no value, `offered_error` is the least rate that these labels do support, if any, and
+    `labels_needed` is set if even flawless labels would be too few.
+    """
+
+    value: float | None
+    accepted: int = 0
+    errors: int = 0
+    offered_error: float | None = None
+    labels_needed: int | None = None
+
+
+def choose_threshold(confidence: Floats, wrong: Mask, max_error: float) -> Threshold:
+    """The lowest threshold whose accepted error is at most `max_error`, with 90% confidence."""
+    order = np.argsort(-confidence)
+    ranked = np.asarray(confidence[order], np.float64)
+    errors = np.cumsum(wrong[order])
+    if accepted := _most_accepted(ranked, errors, max_error):
+        return Threshold(float(ranked[accepted - 1]), accepted, int(errors[accepted - 1]))
+    offers = (round(step * OFFER_STEP, 3) for step in range(1, round(0.5 / OFFER_STEP) + 1))
+    offered = next(
+        (rate for rate in offers if rate > max_error and _most_accepted(ranked, errors, rate)), None
+    )
+    needed = math.ceil(math.log(RISK) / math.log1p(-max_error))
+    return Threshold(None, offered_error=offered, labels_needed=needed if len(ranked) < needed else None)
+
+
+def passes(rows: int, errors: int, max_error: float) -> bool:
+    """Whether a fair sample shows, with 90% confidence, an error of at most `max_error`."""
+    return rows > 0 and bool(bdtr(errors, rows, max_error) <= RISK)
+
+
+def within_budget(confidence: Floats, recent: Floats, budget: float, rng: np.random.Generator) -> Mask:
+    """Which rows are outside the riskiest share `budget` of the recent rows and of this batch.
+
+    A row's rank is spread at random over its ties, itself included, which makes the rank uniform:
+    the expected share is right even for the first row of a task.
+    """
+    pool = np.sort(np.concatenate([recent, confidence]))
+    below = np.searchsorted(pool, confidence, side="left")
+    ties = np.searchsorted(pool, confidence, side="right") - below
+    return np.asarray(below + ties * rng.random(len(confidence)) >= budget * len(pool))
+
+
+def _most_accepted(ranked: Floats, errors: Ints, max_error: float) -> int:
+    """Exact binomial tests in a fixed sequence, which is planned from the confidences alone."""
+    sizes, allowed = _steps(ranked, max_error)
+    if not len(sizes):
+        return 0
+    expected = np.cumsum(1 - ranked)[sizes - 1]
+    start = int(np.argmax(pdtr(allowed, np.maximum(expected, 0))))
+    passed = np.logical_and.accumulate(errors[sizes[start:] - 1] <= allowed[start:])
+    return int(sizes[start:][passed].max(initial=0))
+
+
+def _steps(ranked: Floats, max_error: float) -> tuple[Ints, Ints]:
+    """The numbers of accepted rows that are worth a test, and the errors that each allows."""
+    sizes = np.flatnonzero(np.diff(ranked, append=-np.inf)) + 1
+    counts = np.arange(math.ceil(len(ranked) * max_error) + 1)
+    allowed = np.zeros(len(sizes), int) - 1
+    for count in counts:
+        allowed += (sizes > count) & (bdtr(count, np.maximum(sizes, count), max_error) <= RISK)
+    worth = (allowed >= 0) & ((np.diff(allowed, prepend=-1) > 0) | (sizes == len(ranked)))
+    return sizes[worth], allowed[worth]
