@@ -30,7 +30,9 @@ def read_csv(path: Path, names: ColumnNames, *, labelled: bool) -> Table:
     ]
     header, separator = max(guesses, key=lambda guess: (*guess[0][:3], len(guess[0].cells)))
     width = len(header.cells)
-    rows = _rows(_lines(path), separator if width > 1 else _NO_SEPARATOR, width)
+    # In `id, text, label` the space belongs to the separator.
+    spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:])
+    rows = _rows(_lines(path), separator if width > 1 else _NO_SEPARATOR, width, spaced=spaced)
     if tuple(header.cells[-len(AFTER_PROBABILITIES) :]) == AFTER_PROBABILITIES:
         # Only in our own export is a leading apostrophe known to be no part of the text.
         rows = ((line, [unguard(cell) for cell in cells], error) for line, cells, error in rows)
@@ -88,9 +90,11 @@ class _Feed:
         del self.row[1:]
 
 
-def _rows(lines: Iterable[str], separator: str, width: int = limits.COLUMNS) -> Iterator[grid.Row]:
+def _rows(
+    lines: Iterable[str], separator: str, width: int = limits.COLUMNS, *, spaced: bool = False
+) -> Iterator[grid.Row]:
     feed = _Feed(lines)
-    parser = csv.reader(feed, delimiter=separator, strict=True)
+    parser = csv.reader(feed, delimiter=separator, skipinitialspace=spaced, strict=True)
     number = 1
     while True:
         error = None

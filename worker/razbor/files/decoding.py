@@ -15,7 +15,7 @@ from razbor.contracts.errors import InputError
 UNDECODABLE = "\udfff"
 TOO_LONG = f"The row is larger than {limits.ROW_BYTES // 2**20} MiB. Shorten it."
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp866", "koi8_r"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp866", "koi8_r"]
 _SAMPLE_BYTES = 2**16
 
 
@@ -28,23 +28,31 @@ codecs.register_error("razbor.mark", _mark_undecodable)
 
 
 def open_text(path: Path, newline: str | None = None) -> TextIO:
-    match = from_bytes(_sample(path), cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise InputError("The file is not text in a known encoding. Save it as UTF-8.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return path.open(encoding=encoding, errors="razbor.mark", newline=newline)
+    return path.open(encoding=_encoding(path), errors="razbor.mark", newline=newline)
 
 
-def _sample(path: Path) -> bytes:
-    """The first block that says something about the encoding."""
+def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
-        block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        block += file.read(_SAMPLE_BYTES)
-    # A few damaged bytes must cost their own lines, not turn the whole of a UTF-8 file into Windows-1251.
-    text = block.decode(errors="ignore")
-    intact = text.encode()
-    return intact if len(intact) - len(text) > len(block) - len(intact) else block
+        sample = next((block for block in blocks if not block.isascii() or _is_wide(block)), b"")
+        sample += file.read(_SAMPLE_BYTES)
+    # The library rules an encoding out at its first bad byte. A damaged line, or a character cut at
+    # the sample's end, must not turn a whole Unicode file into Windows-1251.
+    text = sample.decode(errors="ignore")
+    intact = len(text.encode())
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        sample = sample[:4]
+    elif not sample or (intact - len(text) > len(sample) - intact and not _is_wide(sample)):
+        return "utf_8_sig"
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError("The file is not text in a known encoding. Save it as UTF-8.")
+    return match.encoding
+
+
+def _is_wide(block: bytes) -> bool:
+    """UTF-16 has a NUL in every space, digit and Latin letter."""
+    return block.count(0) > 4 + len(block) // 20
 
 
 def lines(file: TextIO) -> Iterator[str]:

@@ -19,7 +19,7 @@ from razbor.files.columns import find_columns
 from razbor.files.nesting import TOO_DEEP, too_deep
 
 _BATCH_ROWS = 1_024
-_BATCH_BYTES = 256 * 2**20
+_BATCH_BYTES = 64 * 2**20
 
 
 def read_parquet(path: Path, names: ColumnNames, *, labelled: bool) -> Table:
@@ -33,6 +33,8 @@ def read_parquet(path: Path, names: ColumnNames, *, labelled: bool) -> Table:
         # Runs of equal values take no room in the file, but eight bytes each in memory.
         sizes = [max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks]
         _check_size(sum(sizes))
+        if any(group.total_byte_size > _BATCH_BYTES + group.num_rows * limits.ROW_BYTES for group in groups):
+            raise LimitError(f"Rows are larger than {limits.ROW_BYTES // 2**20} MiB. Shorten them.")
         largest = max((group.total_byte_size for group in groups), default=0)
     # One stored value can be repeated in every row, so each row may be as large as its whole group.
     batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // (largest + 1)))
@@ -56,12 +58,19 @@ def _check_size(unpacked: int) -> None:
 def _records(path: Path, batch_rows: int) -> Iterator[Record]:
     line = unpacked = 0
     with _opened(path) as file:
+        schema = pa.schema(map(_in_microseconds, file.schema_arrow))
+        as_stored = schema == file.schema_arrow
         for batch in file.iter_batches(batch_rows, use_threads=False):
             unpacked += _size(batch)
             _check_size(unpacked)
-            for cells, error in _rows(batch):
+            for cells, error in _rows(batch if as_stored else batch.cast(schema, safe=False)):
                 line += 1
                 yield Record(line, cells, error)
+
+
+def _in_microseconds(field: Any) -> Any:
+    """pandas stores nanoseconds, which Python's datetime cannot hold."""
+    return field.with_type(pa.timestamp("us", field.type.tz)) if pa.types.is_timestamp(field.type) else field
 
 
 def _rows(batch: Any) -> Iterator[tuple[dict[str, Any], str | None]]:

@@ -35,7 +35,7 @@ class _Loader(yaml.BaseLoader):
 
     _depth = _values = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._depth += 1
         self._values += 1
         _check(self.line + 1, self._depth - 1, self._values)
@@ -58,7 +58,7 @@ def _parse(text: str) -> yaml.Node | None:
         marks = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
         raise InputError(
             f"Line {' to '.join(map(str, marks))} is not valid YAML ({error.problem}). "
-            "Indent with spaces, and put quotes around a text that has a colon in it."
+            "Use plain spaces, not tabs or no-break spaces, and put quotes around a text with a colon."
         ) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

@@ -23,6 +23,8 @@ from razbor.files.formats import XLSX_ROWS
 # Sheets of real data shrink 5 to 50 times in a zip.
 _MAX_RATIO = 200
 _SMALL_BYTES = 32 * 2**20
+_CELL_PARTS = re.compile(r"(worksheets/[^/]*|sharedStrings)\.xml$", re.IGNORECASE)
+_NEXT_ITEM = re.compile(rb"[<:](row|si|mergeCell|hyperlink|cfRule|dataValidation)\b")
 _ZERO_PADDED = re.compile("00+")
 _PERCENT = re.compile(r"0(?:\.(0+))?%")
 
@@ -38,6 +40,7 @@ def _file_rows(path: Path, names: ColumnNames, labelled: bool, sheet: str | None
     with path.open("rb") as file, _damage_reported():
         with ZipFile(file) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+            _check_row_sizes(archive)
         with closing(load_workbook(file, read_only=True, data_only=True, keep_links=False)) as book:
             sheets = book.worksheets
             yield from _rows(_only_table(sheets, names, labelled) if sheet is None else _named(sheets, sheet))
@@ -49,8 +52,16 @@ def _damage_reported() -> Iterator[None]:
         yield
     # openpyxl has no error of its own for a damaged workbook: it fails wherever the damage is met.
     except (
-        BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, ValueError, TypeError, RuntimeError,
-    ) as error:  # fmt: skip
+        BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        SyntaxError,
+        LookupError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+    ) as error:
         raise InputError(
             "The file is not an xlsx workbook, is damaged, or has a password. "
             "Open it in Excel and save it as .xlsx with no password."
@@ -65,6 +76,16 @@ def _check_size(unpacked: int, packed: int) -> None:
             f"The workbook unpacks to {unpacked // 2**20:,} MiB, and the limit for a file of its size is "
             f"{limit // 2**20:,} MiB. Save the sheet as CSV."
         )
+
+
+def _check_row_sizes(archive: ZipFile) -> None:
+    """openpyxl holds a row whole, at a hundred times its size, before we could measure it."""
+    block_bytes = 2 * limits.ROW_BYTES
+    for name in filter(_CELL_PARTS.search, archive.namelist()):
+        with archive.open(name) as part:
+            while len(block := part.read(block_bytes)) == block_bytes:
+                if not _NEXT_ITEM.search(block):
+                    raise LimitError(f"A row is larger than {limits.ROW_BYTES // 2**20} MiB. Shorten it.")
 
 
 def _named(sheets: list[Any], title: str) -> Any:
