@@ -228,3 +228,10 @@ def test_a_parquet_timestamp_with_nanoseconds_is_read(tmp_path):
     pq.write_table(pa.table({"text": ["яма"], "at": moments}), tmp_path / "in.parquet")
     [record] = read_table(tmp_path / "in.parquet").records
     assert record.cells["at"].startswith("2023-11-14T22:13:20.123456")
+
+
+def test_each_example_request_alone_is_recognised_as_windows_1251(save):
+    history = Path(__file__).parents[2] / "examples/city-requests/history.csv"
+    for _, text in pairs(history):
+        for written in (text, text.upper()):
+            assert pairs(save(f"id;text\n1;{written}\n".encode("cp1251"))) == [("1", written)]

@@ -15,7 +15,7 @@ from razbor.contracts.errors import InputError
 UNDECODABLE = "\udfff"
 TOO_LONG = f"The row is larger than {limits.ROW_BYTES // 2**20} MiB. Shorten it."
 
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp866", "koi8_r"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp866"]
 _SAMPLE_BYTES = 2**16
 
 
