@@ -12,6 +12,8 @@ from pathlib import Path
 from razbor.contracts.errors import UnavailableError
 
 POSTGRES, REDIS = SERVERS = ("postgres", "redis")
+# A file in each installed package that holds the path it was installed at.
+INSTALLED_AT = "installed-at"
 # Only part of the socket's name: nothing listens on TCP.
 POSTGRES_PORT = 5432
 _SOCKET_NAMES = {POSTGRES: f".s.PGSQL.{POSTGRES_PORT}", REDIS: "redis.sock"}
@@ -57,8 +59,11 @@ class Layout:
         for server in SERVERS:
             self.socket(server).unlink(missing_ok=True)
 
-    def remove_socket_folder(self) -> None:
-        if self.sockets != self.folder and _is_ours(self.sockets):
+    def tidy_up(self) -> None:
+        """Remove what the stopped servers listened on."""
+        if self.sockets == self.folder:
+            self.remove_sockets()
+        elif _is_ours(self.sockets):
             shutil.rmtree(self.sockets)
 
 

@@ -2,9 +2,11 @@
 
 import ctypes
 import os
+import pwd
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 _CLONE_NEWUSER = 0x10000000
@@ -15,8 +17,6 @@ _PR_CAP_AMBIENT_RAISE = 2
 _SECBIT_NO_SETUID_FIXUP = 4
 _CAPABILITY_VERSION_3 = 0x20080522
 _CAP_DAC_OVERRIDE = 1
-_NAMESPACE_ID = 1000
-_NOBODY = 65534
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -38,7 +38,12 @@ def postgres_identity(needed: Sequence[Path]) -> Identity | None:
     if os.geteuid() != 0:
         return own_identity()
     if sys.platform == "linux":
-        for identity in (Identity(0, _enter_user_namespace), Identity(_NOBODY, _become_nobody)):
+        # initdb insists on a user with a name, even in a namespace.
+        nobody = pwd.getpwnam("nobody")
+        for identity in (
+            Identity(0, partial(_enter_user_namespace, nobody)),
+            Identity(nobody.pw_uid, partial(_become, nobody)),
+        ):
             if _can_reach(identity, needed):
                 return identity
     return None
@@ -63,21 +68,21 @@ def _can_reach(identity: Identity, paths: Sequence[Path]) -> bool:
     return os.waitpid(child, 0)[1] == 0
 
 
-def _enter_user_namespace() -> None:
+def _enter_user_namespace(user: pwd.struct_passwd) -> None:
     """Look like an ordinary user from inside, and remain the owner of root's files."""
     group = os.getegid()
     _check(_libc.unshare(_CLONE_NEWUSER))
     Path("/proc/self/setgroups").write_text("deny")
-    Path("/proc/self/uid_map").write_text(f"{_NAMESPACE_ID} 0 1")
-    Path("/proc/self/gid_map").write_text(f"{_NAMESPACE_ID} {group} 1")
+    Path("/proc/self/uid_map").write_text(f"{user.pw_uid} 0 1")
+    Path("/proc/self/gid_map").write_text(f"{user.pw_gid} {group} 1")
 
 
-def _become_nobody() -> None:
+def _become(user: pwd.struct_passwd) -> None:
     """Keep one of root's capabilities, to pass through root's private folders without opening them to all."""
     _prctl(_PR_SET_SECUREBITS, _SECBIT_NO_SETUID_FIXUP)
     os.setgroups([])
-    os.setgid(_NOBODY)
-    os.setuid(_NOBODY)
+    os.setgid(user.pw_gid)
+    os.setuid(user.pw_uid)
     kept = 1 << _CAP_DAC_OVERRIDE
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
     effective_permitted_inheritable = (ctypes.c_uint32 * 6)(kept, kept, kept)

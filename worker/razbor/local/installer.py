@@ -1,4 +1,7 @@
-"""A process that installs one conda-forge package into a folder, whole or not at all."""
+"""A process that installs one conda-forge package into a folder, whole or not at all.
+
+It prints the cause of a failure on standard output, apart from what rattler's threads may say at exit.
+"""
 
 import asyncio
 import shutil
@@ -7,6 +10,8 @@ from pathlib import Path
 
 import rattler
 from rattler import exceptions
+
+from razbor.local.folders import INSTALLED_AT
 
 _SOLVE_SECONDS = 20
 _FAILURES = (
@@ -35,8 +40,9 @@ async def _install(spec: str, prefix: Path, work: Path) -> None:
         alternative_target_prefix=prefix,
         show_progress=False,
     )
+    (work / "draft" / INSTALLED_AT).write_bytes(bytes(prefix))
     if prefix.exists():
-        prefix.rename(work / "broken")
+        prefix.rename(work / "replaced")
     (work / "draft").rename(prefix)
 
 
@@ -48,9 +54,9 @@ def main() -> None:
     try:
         asyncio.run(_install(spec, prefix, work))
     except TimeoutError:
-        sys.exit(f"no answer in {_SOLVE_SECONDS} s")
+        print(f"no answer in {_SOLVE_SECONDS} s", flush=True)
     except _FAILURES as error:
-        sys.exit(str(error))
+        print(error, flush=True)
     finally:
         shutil.rmtree(work, ignore_errors=True)
 

@@ -113,7 +113,7 @@ def _redis_command(layout: Layout, program: Path) -> list[str]:
 
 def _keep(layout: Layout, servers: list[_Server], keeper_lock: FileIO) -> None:
     with contextlib.ExitStack() as ending:
-        for server in servers:
+        for server in reversed(servers):
             ending.callback(server.stop)
         # The lock file loses its last link when the home is deleted.
         while os.fstat(keeper_lock.fileno()).st_nlink:
@@ -125,7 +125,7 @@ def _keep(layout: Layout, servers: list[_Server], keeper_lock: FileIO) -> None:
                     if is_free(layout.users_lock):
                         # Whoever attaches now waits at the gate, and then finds no keeper.
                         ending.close()
-                        layout.remove_socket_folder()
+                        layout.tidy_up()
                         keeper_lock.close()
                         return
 

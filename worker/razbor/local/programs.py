@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from razbor.contracts.errors import UnavailableError
-from razbor.local.folders import data_folder, private_folder, servers_folder
+from razbor.local.folders import INSTALLED_AT, data_folder, private_folder, servers_folder
 from razbor.local.locks import lock
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ _INSTALLED_POSTGRES = 18
 _OLDEST_REDIS = 6
 _POSTGRES_PROGRAMS = ("postgres", "initdb", "pg_dump", "pg_restore")
 _VERSION_SECONDS = 10
+# conda-forge's programs have room for 255 bytes of their own path.
+_LONGEST_HOME_BYTES = 225
 # Searched after PATH: cron's PATH is short, and most systems keep Postgres off it anyway.
 USUAL_FOLDERS = (
     "usr/lib/postgresql/*/bin",  # Debian, Ubuntu, Astra
@@ -71,7 +73,7 @@ def _find_postgres(home: Path, needed: int | None) -> Path | None:
     for found in _candidates(home, "postgres"):
         # A link on PATH leads to the real folder, where the other programs are of the same version.
         folder = found.resolve().parent
-        if all(_is_binary(folder / program) for program in _POSTGRES_PROGRAMS):
+        if all(_is_binary(folder / program) for program in _POSTGRES_PROGRAMS) and not _moved(folder.parent):
             major = _major(folder / "postgres")
             if major == needed or (needed is None and major >= _OLDEST_POSTGRES):
                 return folder
@@ -85,6 +87,18 @@ def _find_redis(home: Path) -> Path | None:
             if _major(found) >= _OLDEST_REDIS:
                 return found
     return None
+
+
+def _programs_folder(home: Path) -> Path:
+    if len(bytes(home.resolve())) > _LONGEST_HOME_BYTES:
+        home = Path.home() / ".cache" / "razbor"
+    return private_folder(home, "programs")
+
+
+def _moved(prefix: Path) -> bool:
+    """conda-forge's Postgres works only at the path where it was installed."""
+    record = prefix / INSTALLED_AT
+    return record.exists() and record.read_bytes() != bytes(prefix)
 
 
 def _data_major(home: Path) -> int | None:
@@ -102,7 +116,7 @@ def _data_major(home: Path) -> int | None:
 
 def _candidates(home: Path, name: str) -> Iterator[Path]:
     def folders() -> Iterator[Path]:
-        yield from sorted(private_folder(home, "programs").glob("[!.]*/bin"), reverse=True)
+        yield from sorted(_programs_folder(home).glob("[!.]*/bin"), reverse=True)
         yield from (Path(entry) for entry in os.get_exec_path() if Path(entry).is_absolute())
         for pattern in USUAL_FOLDERS:
             yield from sorted(Path("/").glob(pattern), reverse=True)
@@ -132,7 +146,7 @@ def _major(program: Path) -> int:
 def _find_or_install(home: Path, find: Callable[[], Path | None], package: _Package) -> Path:
     if found := find():
         return found
-    prefix = private_folder(home, "programs") / package.folder
+    prefix = _programs_folder(home).resolve() / package.folder
     with lock(prefix.with_name("install.lock")) as held:
         # Another command may have installed it while this one waited.
         if found := find():
@@ -147,9 +161,7 @@ def _find_or_install(home: Path, find: Callable[[], Path | None], package: _Pack
         )
     if found := find():
         return found
-    cause = "the installed programs do not run here"
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}"
+    cause = (done.stdout or done.stderr).decode(errors="replace").strip() or "its programs do not run here"
     raise UnavailableError(
         f"{package.title} is not on this machine, and installing it from conda-forge failed: {cause}\n"
         f"Install it yourself (`apt install {package.debian_name}` or the like) and try again. razbor needs "

@@ -166,7 +166,7 @@ def _leave(layout: Layout, hold: FileIO) -> None:
                 if not _keeper_lives(layout):
                     for server in SERVERS:
                         lock_when_gone(layout.server_lock(server)).close()
-                    layout.remove_socket_folder()
+                    layout.tidy_up()
                     return
             time.sleep(_POLL_SECONDS)
 
