@@ -71,7 +71,7 @@ def test_damaged_data_is_reported_and_left_alone(home):
 
 @pytest.mark.usefixtures("path_folder", "no_network")
 def test_with_no_network_the_error_names_the_package_and_nothing_is_half_installed(new_home):
-    with pytest.raises(UnavailableError, match="(?s)refused.*apt install redis-server"):
+    with pytest.raises(UnavailableError, match=r"(?s)refused.*apt install redis-server"):
         redis_program(new_home)
     assert [path.name for path in (new_home / "programs").iterdir()] == ["install.lock"]
 

@@ -91,10 +91,10 @@ def test_process_ids_left_from_before_a_reboot_harm_nobody(home):
 
 def test_deleting_the_home_ends_its_servers(home):
     with attach(home):
-        running = processes(home)
-        home.rename(home.with_name("deleted"))
-        shutil.rmtree(home.with_name("deleted"))
-        eventually(lambda: not set(running) & set(processes(home.parent)))
+        running = [main_process(home, name) for name in ("postgres", "redis")]
+        # The servers remove some of their files themselves as they stop.
+        shutil.rmtree(home, ignore_errors=True)
+        eventually(lambda: not any(process.is_running() for process in running))
 
 
 def test_a_server_that_cannot_start_is_reported_with_its_log_and_nothing_stays(home):
