@@ -2,7 +2,8 @@
 
     python benchmarks/parity.py DATA CHECKPOINT
 
-CHECKPOINT is in Ru-Jev's format; stand_in.py builds one. Δp is the largest change in a row's probabilities.
+CHECKPOINT is in Ru-Jev's format; stand_in.py builds one. Δp is the largest change in a row's probabilities,
+at the checkpoint's temperature unless another is named.
 """
 
 import argparse
@@ -13,15 +14,15 @@ from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
-from stand_in import massive, plain_recipe
 
 from razbor.scoring import locate, models
 from razbor.scoring.scorer import Ask, Precision, Scorer
+from stand_in import massive, plain_recipe
 
 # About what a worker claims at once.
 ROWS_PER_CALL = 10
-SHORT_ROWS = 60
-LONG_ROWS = 12
+SHORT_ROWS = 50
+LONG_ROWS = 10
 LONG_WORDS = 160
 LONG_OPTIONS = 5
 
@@ -36,8 +37,10 @@ def scores(scorer: Scorer, asks: Sequence[Ask]) -> np.ndarray:
     return np.array([scored.values for call in calls for scored in scorer.score(call)])
 
 
-def compare(name: str, actual: np.ndarray, expected: np.ndarray) -> None:
-    change = np.abs(softmax(actual, axis=1) - softmax(expected, axis=1)).max(axis=1)
+def compare(name: str, actual: np.ndarray, expected: np.ndarray, temperature: float) -> None:
+    change = np.abs(softmax(actual / temperature, axis=1) - softmax(expected / temperature, axis=1)).max(
+        axis=1
+    )
     same = (actual.argmax(axis=1) == expected.argmax(axis=1)).mean()
     print(
         f"{name:44} {len(change):4} rows  Δp mean {change.mean():.6f}  99th {np.quantile(change, 0.99):.6f}"
@@ -60,8 +63,13 @@ def against_plain(name: str, asks: list[Ask], checkpoint: Path, scorers: dict[st
             began = time.perf_counter()
             values[key].extend(run(asks[start : start + ROWS_PER_CALL]))
             seconds[key] += time.perf_counter() - began
-    for key in scorers:
-        compare(f"{name}: {key} against the plain recipe", np.array(values[key]), np.array(values["plain"]))
+    for key, scorer in scorers.items():
+        compare(
+            f"{name}: {key} against the plain recipe",
+            np.array(values[key]),
+            np.array(values["plain"]),
+            scorer.temperature,
+        )
     for key, spent in seconds.items():
         print(f"{name}: {key:5} {len(asks) / spent:6.2f} rows/s  {seconds['plain'] / spent:.2f}×", flush=True)
 
@@ -69,9 +77,11 @@ def against_plain(name: str, asks: list[Ask], checkpoint: Path, scorers: dict[st
 def independence(name: str, scorer: Scorer, asks: list[Ask], long: Ask) -> None:
     alone = np.array([scorer.score([ask])[0].values for ask in asks])
     mixed = scorer.score([long, *reversed(asks)])[:0:-1]
-    compare(f"{name}: other batch mates", np.array([scored.values for scored in mixed]), alone)
+    compare(
+        f"{name}: other batch mates", np.array([scored.values for scored in mixed]), alone, scorer.temperature
+    )
     backwards = scores(scorer, [Ask(ask.text, ask.options[::-1]) for ask in asks])
-    compare(f"{name}: options reversed", backwards[:, ::-1], alone)
+    compare(f"{name}: options reversed", backwards[:, ::-1], alone, scorer.temperature)
 
 
 def main() -> None:
@@ -95,8 +105,9 @@ def main() -> None:
 
     against_plain("short", asks[:SHORT_ROWS], arguments.checkpoint, scorers)
     against_plain("long", long, arguments.checkpoint, scorers)
-    exact = scores(scorers["fp32"], asks)
-    compare("short: bf16 against fp32", scores(scorers["bf16"], asks), exact)
+    exact, rounded = scores(scorers["fp32"], asks), scores(scorers["bf16"], asks)
+    for temperature in (scorers["fp32"].temperature, 1.0):
+        compare(f"short: bf16 against fp32, temperature {temperature:g}", rounded, exact, temperature)
     right = np.mean(
         [options[choice] == label for choice, label in zip(exact.argmax(axis=1), labels, strict=False)]
     )

@@ -55,7 +55,7 @@ class ModernBert:
         yield self._final_norm(x)
 
     def _turns(self, packed: Packed, kind: str) -> Tensor:
-        """RoPE as unit complex numbers, [tokens, 1, width / 2]: repeated for each head, to run in long rows."""
+        """RoPE as unit complex numbers, [tokens, 1, width / 2]: written out for each head, for speed."""
         positions = torch.arange(max(length for _, length in packed.runs))
         cos, sin = self._rotary(self.table, positions[None], kind)
         turns = torch.complex(cos[0], sin[0]).chunk(2, dim=-1)[0]

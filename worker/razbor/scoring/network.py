@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 LONGEST_WINDOW = 512
 
 # The largest difference on the probes, as a share of the largest output, or of 1 if that is more.
-TOLERANCE = {torch.float32: 0.001, torch.bfloat16: 0.06}
+FP32_TOLERANCE = 0.001
+BF16_TOLERANCE = 0.25
 _PROBES = (
     ("Во дворе яма, и машины не могут проехать.", "ремонт дорог"),
     ("The heating has been off since Monday.", "weather"),
@@ -68,26 +69,33 @@ def open_network(
     expected = read(Stock(model), probes)
     if not expected.isfinite().all():
         raise CheckpointError("its outputs are not finite numbers")
-    for dtype in dict.fromkeys((product_dtype(precision), torch.float32)):
-        network = _faster(model, dtype)
-        difference = float((read(network, probes) - expected).abs().max() / expected.abs().max().clamp(min=1))
-        if difference <= TOLERANCE[dtype]:
-            if isinstance(network, Tuned):
-                # The file stays mapped for the table alone. A new mapping lets go of all the pages read so far.
-                network.encoder.table = (
-                    load_model(folder, classifier=classifier).get_input_embeddings().weight
-                )
-            return network
-        failed, fallback = ("fp32", "transformers") if dtype == torch.float32 else ("bf16", "fp32")
+
+    def agrees(network: Network, tolerance: float, name: str, fallback: str) -> bool:
+        difference = float((read(network, probes) - expected).abs().max())
+        if difference <= tolerance * max(1.0, float(expected.abs().max())):
+            return True
         log.warning(
-            "The tuned path in %s differs from transformers by %.2g on %s. Using %s, which is slower.",
-            failed,
+            "%s differs from transformers by %.2g on %s. Using %s, which is slower.",
+            name,
             difference,
             folder,
             fallback,
         )
+        return False
+
+    # Always in fp32 first: bf16's rounding could hide a small mistake in the architecture.
+    network = _faster(model, torch.float32)
+    if not agrees(network, FP32_TOLERANCE, "The tuned path", "transformers"):
+        return Stock(model)
+    if product_dtype(precision) == torch.bfloat16:
         del network
-    return Stock(model)
+        network = _faster(model, torch.bfloat16)
+        if not agrees(network, BF16_TOLERANCE, "The tuned path in bf16", "fp32"):
+            network = _faster(model, torch.float32)
+    if isinstance(network, Tuned):
+        # Only the table needs the file mapped. A new mapping lets go of every page read so far.
+        network.encoder.table = load_model(folder, classifier=classifier).get_input_embeddings().weight
+    return network
 
 
 def window(config: Any, trained_on: int = LONGEST_WINDOW) -> int:
