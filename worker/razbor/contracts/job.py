@@ -1,0 +1,72 @@
+"""A job as a producer sends it, and as `status` shows it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+
+from razbor.contracts import limits
+from razbor.contracts.result import Status
+from razbor.contracts.row import Row
+from razbor.contracts.task import Task
+from razbor.contracts.validation import Name
+
+Lane = Literal["interactive", "bulk"]
+LANES: tuple[Lane, ...] = ("interactive", "bulk")
+INTERACTIVE_ROWS = 20
+"""A job that names no lane is interactive up to this many rows."""
+
+TaskOrName = Annotated[
+    Annotated[Task, Tag("definition")] | Annotated[Name, Tag("name")],
+    Discriminator(lambda task: "name" if isinstance(task, str) else "definition"),
+]
+# Rows are checked one by one later, so that a bad row fails alone.
+Rows = Annotated[
+    list[dict[str, Any] | str],
+    Field(
+        min_length=1, max_length=limits.REQUEST_ROWS, description=f"Texts, or objects like {Row.__name__}."
+    ),
+]
+
+
+class JobRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    task: TaskOrName = Field(description="A whole task, or the name of a stored one.")
+    rows: Rows
+    lane: Lane | None = None
+
+
+class JobMessage(JobRequest):
+    """The argument of the Celery task `razbor.submit`."""
+
+    idempotency_key: Name
+
+
+class Delivery(BaseModel):
+    idempotency_key: Name | None = None
+    lane: Lane | None = None
+
+
+class JobStatus(BaseModel):
+    id: int
+    idempotency_key: str | None
+    task: str
+    version: int
+    model: str
+    lane: Lane
+    state: Literal["running", "done", "cancelled"] = Field(description="Reviews may wait in a done job.")
+    total: int
+    counts: dict[Status, int]
+    reasons: dict[str, int] = Field(description="Rows in review, by reason.")
+    error: str | None = Field(description="Why workers cannot go on with this job.")
+    created_at: datetime
+
+
+class RejectedMessage(BaseModel):
+    """A `razbor.submit` message that did not become a job."""
+
+    id: int
+    idempotency_key: str | None
+    error: str
+    received_at: datetime

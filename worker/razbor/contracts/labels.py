@@ -1,0 +1,28 @@
+"""Labels as a producer sends them, and what became of them."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from razbor.contracts.task import Words
+from razbor.contracts.validation import Name
+
+
+class Imported(BaseModel):
+    rows: int
+    distinct: int = Field(description="Labelled texts, repeats counted once.")
+    changed: int = Field(description="Those that were new, or had another answer before.")
+    disputed: int = Field(description="Texts given with several answers; the commonest was kept.")
+    unlabelled: int
+    skipped: int = Field(description="Rows that could not be read, or had an unknown label.")
+    faults: list[str] = Field(description="Why, for the first few of them.")
+
+
+class Correction(BaseModel):
+    """A row sent back: with the right answer or, with none, for review."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Name = Field(description="The producer's id of the row.")
+    answer: Words | None = None
+    task: Name | None = Field(default=None, description="Narrows down an id that several rows share.")
+    job: int | None = Field(default=None, ge=1, lt=2**63, description="Likewise.")
+    position: int | None = Field(default=None, ge=0, description="Likewise, within a job; from 0.")

@@ -1,0 +1,41 @@
+"""The state of the whole installation, as `status` shows it."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from razbor.contracts.job import JobStatus, RejectedMessage
+from razbor.contracts.review import QueueDepth
+
+
+class WorkerStatus(BaseModel):
+    name: str
+    queues: list[str]
+    processes: int
+
+
+class TaskStatus(BaseModel):
+    name: str
+    version: int
+    model: str
+    labels: int = Field(description="Distinct labelled texts.")
+    fair_labels: int = Field(description="Those that may set a threshold: imported history and audits.")
+    calibration: int | None
+    threshold: float | None = Field(description="The confidence at which rows are accepted under max_error.")
+    max_error: float | None
+    fitting: bool
+    recent_rows: int = Field(description="How many of the newest rows `decided_alone` is taken over.")
+    decided_alone: float | None
+    audits: int = Field(description="Answered audits of rows that had cleared the threshold.")
+    audit_errors: int
+    drift_at: datetime | None = Field(description="When audits last showed an error above the target.")
+    reviews: QueueDepth
+    advice: str | None = Field(description="What is in the way of accepting rows, and what to do next.")
+
+
+class Overview(BaseModel):
+    jobs: list[JobStatus]
+    tasks: list[TaskStatus]
+    reviews: QueueDepth
+    workers: list[WorkerStatus]
+    rejected_messages: list[RejectedMessage]

@@ -1,0 +1,92 @@
+"""What a calibration has learned, measured out of fold."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+from razbor.contracts.overview import TaskStatus
+
+
+class ReliabilityBin(BaseModel):
+    low: float
+    high: float
+    rows: int
+    confidence: float
+    accuracy: float
+
+
+class CoveragePoint(BaseModel):
+    threshold: float
+    coverage: float
+    error: float
+
+
+class BudgetPoint(BaseModel):
+    budget: float = Field(description="The riskiest share of rows that people review.")
+    caught: float = Field(description="The share of all errors that lies in it.")
+    ecarb: float = Field(description="`caught` against what a random share would hold.")
+    ceiling: float = Field(description="The ECARB of a perfect ranking.")
+
+
+class Confusion(BaseModel):
+    answer: str
+    choice: str
+    rows: int
+
+
+class OptionError(BaseModel):
+    option: str
+    chosen: int
+    accepted: int
+    errors: int
+    error: float | None = Field(description="The share of wrong rows among those accepted as this option.")
+
+
+class Quality(BaseModel):
+    rows: int
+    fair: bool = Field(description="Measured on the fair sample; if there is none, on all labels.")
+    accuracy: float
+    ece: float
+    aurc: float
+    accepted: float = Field(description="The share that the task's policy accepts, before audits.")
+    accepted_error: float | None
+    losses: dict[str, float] = Field(description="Log-loss of each method that was tried.")
+    reliability: list[ReliabilityBin]
+    coverage: list[CoveragePoint]
+    budgets: list[BudgetPoint]
+    confusions: list[Confusion]
+    options: list[OptionError]
+
+
+class Summary(BaseModel):
+    """Stored with each calibration."""
+
+    method: str
+    labels: int = 0
+    fair_labels: int = 0
+    learned_none: bool = False
+    threshold: float | None = None
+    offered_error: float | None = Field(
+        default=None, description="With no threshold: a max_error that holds."
+    )
+    labels_needed: int | None = Field(default=None, description="With too few fair labels: the least number.")
+    quality: Quality | None = None
+
+
+class Calibration(Summary):
+    number: int
+    created_at: datetime
+    active: bool
+
+
+class Report(BaseModel):
+    task: TaskStatus
+    options: dict[str, str] | None
+    calibration: Calibration | None
+
+
+class RuJevCalibration(BaseModel):
+    """Ru-Jev's calibration.json. Its other keys are ignored."""
+
+    temperature: float = Field(gt=0, allow_inf_nan=False)
+    biases: dict[str, FiniteFloat] = Field(default={}, description="By the option's words.")

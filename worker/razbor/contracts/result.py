@@ -1,0 +1,69 @@
+"""The result of a row, and the events that record how it got there."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from razbor.contracts.validation import Name
+
+Status = Literal["queued", "accepted", "review", "reviewed", "failed", "cancelled"]
+EventType = Literal["accepted", "review", "reviewed", "undone", "corrected", "failed", "cancelled"]
+
+
+class Reason(StrEnum):
+    """Why a row is in review."""
+
+    URGENT = "urgent"
+    TRUNCATED = "truncated"
+    UNCALIBRATED = "uncalibrated"
+    AUDIT = "audit"
+    LOW_CONFIDENCE = "low_confidence"
+    RETURNED = "returned"
+
+
+class Result(BaseModel):
+    position: int = Field(description="The row's place in its job, from 0.")
+    id: str | None
+    row: dict[str, Any] = Field(description="The row as it was sent.")
+    status: Status
+    choice: str | None
+    confidence: float | None = Field(description="The probability of the choice.")
+    probabilities: dict[str, float] | None
+    score: float | None = Field(description="Scales: the expected level, from 0.")
+    reason: str | None = Field(description="Why the row is in review, or failed.")
+    answer: str | None = Field(description="What to act on: the choice if accepted, or a person's answer.")
+    model: str
+    calibration: int | None
+    path: str | None = Field(description="What decided: `exact`, `shortlist` or `signals`.")
+
+
+class Event(BaseModel):
+    """One outcome of one row. A later event for the same row replaces the earlier ones."""
+
+    number: int = Field(description="The feed's cursor: it rises by one, in the order of commits.")
+    revision: int = Field(description="This row's events, counted from 1.")
+    type: EventType
+    task: str
+    job: int
+    position: int
+    id: str | None
+    answer: str | None
+    choice: str | None
+    confidence: float | None
+    reason: str | None
+    by: str | None = Field(description="Who answered or corrected.")
+    at: datetime
+
+
+class FeedQuery(BaseModel):
+    after: int = Field(default=0, ge=0, lt=2**63, description="The last cursor that the reader has handled.")
+    limit: int = Field(default=1_000, ge=1, le=10_000)
+    task: Name | None = None
+    wait: float = Field(default=0, ge=0, le=60, description="Seconds to wait for the first event.")
+
+
+class FeedPage(BaseModel):
+    events: list[Event]
+    cursor: int = Field(description="Pass it as `after` to go on.")

@@ -1,0 +1,49 @@
+"""A row in the hands of a person."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from razbor.contracts.result import Reason
+from razbor.contracts.task import DecisionType
+from razbor.contracts.validation import Name
+
+
+class ReviewOption(BaseModel):
+    key: str
+    words: str
+    probability: float | None
+
+
+class Review(BaseModel):
+    """A claimed review. An audit hides the model's opinion, so that it cannot sway the answer."""
+
+    id: int
+    token: str = Field(description="Proof of the claim, needed to answer, renew, skip, release or undo.")
+    expires_at: datetime
+    task: str
+    type: DecisionType
+    job: int
+    position: int
+    row_id: str | None
+    text: str
+    question: str | None
+    columns: dict[str, Any] = Field(description="The row's other columns.")
+    reason: Reason
+    options: list[ReviewOption] = Field(description="Likeliest first; in the task's order for an audit.")
+    choice: str | None
+    confidence: float | None
+
+
+class QueueDepth(BaseModel):
+    waiting: int = Field(description="Open reviews, held ones included.")
+    held: int
+    urgent: int
+    oldest: datetime | None
+
+
+class Claim(BaseModel):
+    reviewer: Name
+    task: Name | None = None
+    count: int = Field(default=1, ge=1, le=100)

@@ -1,0 +1,150 @@
+"""A task: the question, its options, the model and the review policy."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+
+from razbor.contracts import limits
+from razbor.contracts.validation import Name, Question, as_text
+
+DecisionType = Literal["boolean", "choice", "scale"]
+
+NONE = "none"
+"""The answer "none of these". A task with an option of this key has made it an ordinary option."""
+YES_NO = {"yes": "да", "no": "нет"}
+DEFAULT_MAX_ERROR = 0.05
+DEFAULT_AUDIT = 0.02
+
+Words = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.OPTION_CHARACTERS),
+    BeforeValidator(as_text),
+]
+
+
+def _refuse_repeats(texts: list[str], what: str) -> None:
+    repeated = [text for text, count in Counter(text.casefold() for text in texts).items() if count > 1]
+    if repeated:
+        raise ValueError(f"two options have the same {what}, {repeated[0]!r}")
+
+
+def _keyed(options: object) -> object:
+    if isinstance(options, list | tuple):
+        words = [as_text(option) for option in options]
+        if not all(isinstance(option, str) for option in words):
+            raise ValueError("a list of options holds plain texts; for keys, write `key: words` with no dash")
+        options = dict.fromkeys(words)
+        if len(options) < len(words):
+            _refuse_repeats([str(option) for option in words], "words")
+    if not isinstance(options, dict):
+        return options
+    if len(options) > limits.OPTIONS:
+        raise ValueError(f"there are {len(options)} options and the limit is {limits.OPTIONS}")
+    if len({str(as_text(key)).strip() for key in options}) < len(options):
+        raise ValueError("two options have the same key")
+    return {key: key if words is None else words for key, words in options.items()}
+
+
+def _distinct(options: dict[str, str]) -> dict[str, str]:
+    if len(options) < 2:
+        raise ValueError("there must be at least two options")
+    _refuse_repeats(list(options.values()), "words")
+    return options
+
+
+Options = Annotated[
+    dict[Words, Words],
+    BeforeValidator(_keyed, json_schema_input_type=dict[str, str | None] | list[str]),
+    AfterValidator(_distinct),
+]
+
+
+class ReviewPolicy(BaseModel):
+    """Which rows a person sees. With no rule given, `max_error` is 0.05."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    max_error: float | None = Field(default=None, gt=0, lt=1, description="Error allowed in accepted rows.")
+    min_confidence: float | None = Field(default=None, ge=0, le=1, description="A plain threshold.")
+    budget: float | None = Field(default=None, ge=0, le=1, description="The riskiest share to review.")
+    audit: float | None = Field(default=None, ge=0, le=1, description="The share reviewed at random.")
+    always: tuple[Words, ...] = Field(default=(), description="Keys that are urgent if even plausible.")
+
+    @field_validator("always", mode="before")
+    @classmethod
+    def _one_or_many(cls, keys: object) -> object:
+        return (keys,) if isinstance(keys, str) else keys or ()
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if sum(rule is not None for rule in (self.max_error, self.min_confidence, self.budget)) > 1:
+            raise ValueError("give only one of max_error, min_confidence and budget")
+        return self
+
+    @property
+    def target(self) -> float | None:
+        """The error rate that razbor stands behind, if that is the rule."""
+        if self.min_confidence is None and self.budget is None:
+            return self.max_error or DEFAULT_MAX_ERROR
+        return None
+
+    @property
+    def audit_share(self) -> float:
+        if self.audit is not None:
+            return self.audit
+        return DEFAULT_AUDIT if self.target else 0.0
+
+
+class Task(BaseModel):
+    """A question to decide. Options or a question left out here are taken from each row."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: Name
+    type: DecisionType = "choice"
+    options: Options | None = Field(default=None, description="Key to the words that the model reads.")
+    question: Question | None = None
+    model: Words | None = Field(default=None, description="A Hub id, id@revision, or a folder.")
+    review: ReviewPolicy = ReviewPolicy()
+    scoring: Literal["auto", "exact"] = Field(default="auto", description="`exact` scores every option.")
+
+    @field_validator("review", mode="before")
+    @classmethod
+    def _empty_review(cls, review: object) -> object:
+        return {} if review is None else review
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.type == "boolean" and self.options and set(self.options) != set(YES_NO):
+            raise ValueError("the keys of a boolean task are `yes` and `no`")
+        keys = self.shared_options
+        unknown = [key for key in self.review.always if keys and key not in keys]
+        if unknown:
+            raise ValueError(f"review.always names {unknown[0]!r}, which is not an option's key")
+        return self
+
+    @property
+    def shared_options(self) -> dict[str, str] | None:
+        """The options that every row has, or None if each row brings its own."""
+        if self.type == "boolean":
+            return {key: (self.options or YES_NO)[key] for key in YES_NO}
+        return self.options
+
+
+class TaskVersion(BaseModel):
+    """A task as stored, with its model pinned."""
+
+    task: Task
+    version: int
+    model: str
+    warnings: list[str] = []
