@@ -1,0 +1,1 @@
+"""Postgres: the tables and every query. Callers own the transactions."""

@@ -1,0 +1,107 @@
+"""Connections to Postgres."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import orjson
+import psycopg
+from pydantic_core import from_json
+from sqlalchemy import Connection, CursorResult, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from razbor.contracts.errors import InputError, UnavailableError
+
+SCHEMA = "razbor"
+MAX_ID = 2**63 - 1
+
+_CONNECT = {
+    "connect_timeout": 5,
+    # A cut cable must look like an error within seconds, not after TCP's quarter of an hour.
+    "keepalives_idle": 5,
+    "keepalives_interval": 3,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+    # Plans depend on the job's size, so a plan prepared for a one-row job must not serve a million.
+    "prepare_threshold": None,
+}
+_SESSION = f"""
+    SET search_path = {SCHEMA};
+    -- A frozen process must not keep its locks.
+    SET idle_in_transaction_session_timeout = '20s';
+    -- Compiling costs more than any of these queries.
+    SET jit = off
+"""
+
+
+class Database:
+    """One per process."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url)
+        except (ArgumentError, ValueError):
+            parsed = None
+        if parsed is None or not parsed.drivername.startswith("postgres"):
+            raise InputError("RAZBOR_DATABASE_URL must look like postgresql://user:password@host/database.")
+        self.engine = create_engine(
+            parsed.set(drivername="postgresql+psycopg"),
+            connect_args=_CONNECT,
+            pool_pre_ping=True,
+            pool_size=8,
+            max_overflow=24,
+            hide_parameters=True,
+            json_deserializer=from_json,
+        )
+        event.listen(self.engine, "connect", _prepare_session)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with outages(), self.engine.begin() as connection:
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _prepare_session(connection: psycopg.Connection[Any], _record: object) -> None:
+    connection.execute(_SESSION)
+    connection.commit()
+
+
+@contextmanager
+def outages() -> Iterator[None]:
+    """Turn the failures that a later try may not meet into UnavailableError."""
+    try:
+        yield
+    except PoolTimeoutError:
+        raise UnavailableError("Postgres is too busy to give a connection. Try again.") from None
+    except (DBAPIError, psycopg.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        if not isinstance(cause, psycopg.OperationalError | psycopg.errors.IdleInTransactionSessionTimeout):
+            raise
+        first_line = str(cause).partition("\n")[0]
+        raise UnavailableError(f"Postgres is not available: {first_line}") from None
+
+
+def run(connection: Connection, sql: str, /, **parameters: object) -> CursorResult[*tuple[Any, ...]]:
+    return connection.execute(text(sql), parameters)
+
+
+def copy(connection: Connection, target: str, rows: Iterable[Sequence[object]]) -> None:
+    """Stream rows into `target`, a table with its column list."""
+    driver = cast(psycopg.Connection[Any], connection.connection.driver_connection)
+    try:
+        with driver.cursor().copy(f"COPY {target} FROM STDIN") as stream:
+            for row in rows:
+                stream.write_row(row)
+    finally:
+        # SQLAlchemy does not see this statement, so it has to be told of a broken connection.
+        if driver.closed:
+            connection.invalidate()
+
+
+def dumps(value: object) -> str:
+    """JSON for a parameter. Many rows travel fastest as one document; NaN becomes null."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()

@@ -1,0 +1,336 @@
+"""The schema. A test compares it with what the migrations build."""
+
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    REAL,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    func,
+    text,
+)
+
+metadata = MetaData()
+
+
+def _id() -> Column[int]:
+    return Column("id", BigInteger, Identity(), primary_key=True)
+
+
+def _owner(name: str, table: str) -> Column[int]:
+    return Column(name, BigInteger, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False)
+
+
+def _now(name: str) -> Column[Any]:
+    return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
+
+
+def _moment(name: str) -> Column[Any]:
+    return Column(name, DateTime(timezone=True))
+
+
+def _count(name: str) -> Column[int]:
+    return Column(name, Integer, nullable=False, server_default="0")
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default="false")
+
+
+def _of_row(*, primary_key: bool = False, nullable: bool = False) -> list[Any]:
+    return [
+        Column("job_id", BigInteger, primary_key=primary_key, nullable=nullable),
+        Column("position", Integer, primary_key=primary_key, nullable=nullable),
+        ForeignKeyConstraint(["job_id", "position"], ["rows.job_id", "rows.position"], ondelete="CASCADE"),
+    ]
+
+
+Table(
+    "tasks",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False, unique=True),
+    Column("current_version", Integer),
+    # When audits last showed drift, and from when on labels still describe the flow.
+    _moment("drift_at"),
+    _moment("fair_since"),
+)
+
+Table(
+    "versions",
+    metadata,
+    _id(),
+    _owner("task_id", "tasks"),
+    Column("number", Integer, nullable=False),
+    Column("digest", Text, nullable=False),
+    # json, not jsonb, here and below: the order of options and columns matters.
+    Column("definition", JSON, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("revision", Text, nullable=False),
+    Column("calibration", Integer),
+    # A fit is owed while fits_done is behind fits_wanted.
+    _count("fits_wanted"),
+    _count("fits_done"),
+    _count("fit_attempts"),
+    Column("fit_error", Text),
+    _count("labels_fitted"),
+    _count("fair_fitted"),
+    _flag("labels_changed"),
+    _now("created_at"),
+    UniqueConstraint("task_id", "number"),
+    # Sending an unchanged task again must not make a version, which would lose its calibration.
+    UniqueConstraint("task_id", "digest"),
+)
+
+Table(
+    "calibrations",
+    metadata,
+    _owner("task_id", "tasks"),
+    Column("number", Integer, nullable=False),
+    _owner("version_id", "versions"),
+    Column("threshold", Double),
+    # By earlier calibration: the confidence at which rows that it rejected may be released.
+    Column("releases", JSON, nullable=False),
+    Column("embedder", Text),
+    Column("embedder_revision", Text),
+    Column("summary", JSON, nullable=False),
+    Column("state", LargeBinary),
+    _now("created_at"),
+    UniqueConstraint("task_id", "number"),
+)
+
+Table(
+    "jobs",
+    metadata,
+    _id(),
+    # One key, one job, however many producers race.
+    Column("key", Text, unique=True),
+    Column("digest", Text),
+    _owner("version_id", "versions"),
+    Column("lane", Text, nullable=False),
+    Column("columns", JSON),
+    _count("total"),
+    # The job's rows in `pending`. It changes under the job's row lock, so "done" is never misjudged.
+    _count("remaining"),
+    # The number on the job's live message. Older messages are not passed on, so duplicates die out.
+    _count("baton"),
+    # Answered at once and then erased: no reviews, no events, no cached scores.
+    _flag("transient"),
+    Column("error", Text),
+    _now("created_at"),
+    _now("active_at"),
+    _moment("cancelled_at"),
+    CheckConstraint("lane IN ('interactive', 'bulk')", name="jobs_lane"),
+    CheckConstraint("remaining BETWEEN 0 AND total", name="jobs_remaining"),
+    Index("jobs_open", "id", postgresql_where=text("remaining > 0 OR transient")),
+    Index("jobs_by_version", "version_id", "id"),
+)
+
+Table(
+    "rows",
+    metadata,
+    Column("job_id", BigInteger, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("external_id", Text),
+    Column("text", Text, nullable=False),
+    Column("question", Text),
+    Column("options", JSON),
+    Column("cells", JSON, nullable=False),
+    Column("error", Text),
+    Index("rows_by_external_id", "external_id", postgresql_where=text("external_id IS NOT NULL")),
+)
+
+# The queue proper. It is narrow and vacuumed eagerly, so that claims stay quick.
+Table(
+    "pending",
+    metadata,
+    *_of_row(primary_key=True),
+    Column("token", Text),
+    _moment("lease_until"),
+    _count("attempts"),
+    _count("crashes"),
+    Index("pending_by_token", "token", postgresql_where=text("token IS NOT NULL")),
+)
+
+Table(
+    "results",
+    metadata,
+    # Exactly one result per row.
+    *_of_row(primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("choice", Text),
+    Column("confidence", REAL),
+    Column("probabilities", ARRAY(REAL)),
+    Column("scores", ARRAY(REAL)),
+    Column("score", REAL),
+    Column("reason", Text),
+    Column("answer", Text),
+    Column("calibration", Integer),
+    Column("path", Text),
+    # What the cross-encoder read for this result; 0 if its scores were already known.
+    _count("tokens"),
+    Column("revision", Integer, nullable=False, server_default="1"),
+    CheckConstraint(
+        "status IN ('queued', 'accepted', 'review', 'reviewed', 'failed', 'cancelled')", name="results_status"
+    ),
+    # A pipeline never sees an answer on an undecided row, nor a decided row without one.
+    CheckConstraint("(answer IS NOT NULL) = (status IN ('accepted', 'reviewed'))", name="results_answer"),
+)
+
+Table(
+    "reviews",
+    metadata,
+    _id(),
+    *_of_row(),
+    # Copied from the job, so that a claim reads one index.
+    Column("task_id", BigInteger, nullable=False),
+    Column("version_id", BigInteger, nullable=False),
+    Column("reason", Text, nullable=False),
+    # The source of the label that the answer becomes.
+    Column("source", Text, nullable=False),
+    # Whether the row would have been accepted, had it not been drawn for an audit.
+    _flag("cleared"),
+    # Whether it came here while the task had no threshold, be it as `uncalibrated` or as `urgent`.
+    _flag("early"),
+    # The calibration that last looked at the row; 0 stands for the model's own temperature.
+    _count("calibration"),
+    # Reviews are served by rank, then by turn.
+    Column("rank", SmallInteger, nullable=False),
+    Column("turn", Double, nullable=False),
+    Column("holder", Text),
+    Column("token", Uuid),
+    _moment("lease_until"),
+    Column("skipped_by", ARRAY(Text), nullable=False, server_default="{}"),
+    _now("created_at"),
+    _moment("closed_at"),
+    # At most one review per row.
+    UniqueConstraint("job_id", "position"),
+    Index("reviews_in_turn", "rank", "turn", postgresql_where=text("closed_at IS NULL")),
+    Index("reviews_of_task", "task_id", "rank", "turn", postgresql_where=text("closed_at IS NULL")),
+    Index("reviews_audits", "version_id", postgresql_where=text("reason = 'audit'")),
+    Index(
+        "reviews_undecided",
+        "version_id",
+        "early",
+        "calibration",
+        postgresql_where=text("closed_at IS NULL AND (early OR reason = 'low_confidence')"),
+    ),
+)
+
+Table(
+    "labels",
+    metadata,
+    _id(),
+    _owner("task_id", "tasks"),
+    # Equal for texts that differ only in case, spacing and punctuation.
+    Column("digest", Uuid, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("question", Text),
+    Column("options", JSON),
+    Column("answer", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    # The version whose options the labeller could choose from.
+    _owner("version_id", "versions"),
+    *_of_row(nullable=True),
+    # When the text was part of the flow.
+    _now("seen_at"),
+    CheckConstraint(
+        "source IN ('history', 'audit', 'review', 'correction', 'example')", name="labels_source"
+    ),
+    # A row gives one label, however often it is answered.
+    UniqueConstraint("job_id", "position"),
+    # Importing a file again adds nothing.
+    Index("labels_imported", "task_id", "digest", unique=True, postgresql_where=text("job_id IS NULL")),
+    Index("labels_by_task", "task_id"),
+)
+
+Table(
+    "scores",
+    metadata,
+    # A digest of all that the model read.
+    Column("digest", Uuid, primary_key=True),
+    Column("scores", ARRAY(REAL), nullable=False),
+    _flag("truncated"),
+)
+
+Table(
+    "events",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    *_of_row(),
+    Column("revision", Integer, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("answer", Text),
+    Column("choice", Text),
+    Column("confidence", REAL),
+    Column("reason", Text),
+    Column("actor", Text),
+    _now("created_at"),
+    # One change to a result, one event.
+    UniqueConstraint("job_id", "position", "revision"),
+)
+
+# One row. Its lock, held until commit, makes event numbers rise in the order of commits.
+Table("feed", metadata, Column("last_number", BigInteger, nullable=False))
+
+Table(
+    "rejected_messages",
+    metadata,
+    _id(),
+    Column("key", Text),
+    Column("error", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    _now("received_at"),
+)
+
+Table(
+    "keys",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    # A hash: the key itself is shown once and never stored.
+    Column("digest", Text, nullable=False, unique=True),
+    _now("created_at"),
+    _moment("revoked_at"),
+    CheckConstraint("role IN ('producer', 'reviewer', 'admin')", name="keys_role"),
+    # A name says who answered a review, so two live keys cannot share one.
+    Index("keys_live_name", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+)
+
+Table(
+    "sign_ins",
+    metadata,
+    # A hash of the desk's cookie, or of a link that can be exchanged for one once.
+    Column("digest", Text, primary_key=True),
+    _owner("key_id", "keys"),
+    _flag("link"),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("queues", ARRAY(Text), nullable=False),
+    Column("processes", Integer, nullable=False),
+    _now("seen_at"),
+)

@@ -1,0 +1,41 @@
+"""Which workers are alive."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from razbor.contracts.overview import WorkerStatus
+from razbor.store.database import run
+
+SILENCE = timedelta(seconds=8)
+"""A worker that has not reported for this long counts as gone."""
+
+
+def report(connection: Connection, name: str, queues: Sequence[str], processes: int) -> None:
+    run(
+        connection,
+        """INSERT INTO workers (name, queues, processes) VALUES (:name, :queues, :processes)
+           ON CONFLICT (name) DO UPDATE SET seen_at = now()""",
+        name=name,
+        queues=list(queues),
+        processes=processes,
+    )
+
+
+def leave(connection: Connection, name: str) -> None:
+    run(connection, "DELETE FROM workers WHERE name = :name OR seen_at < now() - interval '1 day'", name=name)
+
+
+def alive(connection: Connection) -> list[WorkerStatus]:
+    found = run(
+        connection,
+        "SELECT name, queues, processes FROM workers WHERE seen_at > now() - :silence ORDER BY name",
+        silence=SILENCE,
+    )
+    return [WorkerStatus.model_validate(worker) for worker in found.mappings()]
+
+
+def lock(connection: Connection) -> None:
+    """Make `alive` and `report` one step, so that two commands do not both start workers."""
+    run(connection, "SELECT pg_advisory_xact_lock(hashtext('razbor.workers'))")
