@@ -1,0 +1,31 @@
+"""Accept a row, or say why a person must see it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from razbor.contracts.result import Reason
+from razbor.deciding.inputs import Floats
+
+PLAUSIBLE = 0.05
+"""An option listed under `always` makes a row urgent from this probability up, top choice or not."""
+
+
+def urgency(probabilities: Floats, keys: Sequence[str], always: Sequence[str]) -> Floats:
+    """The highest probability of an `always` key where one is plausible, and 0 elsewhere. `keys` names the columns."""
+    columns = [column for column, key in enumerate(keys[: probabilities.shape[1]]) if key in always]
+    highest = probabilities[:, columns].max(axis=1, initial=0)
+    return np.where(highest >= np.minimum(PLAUSIBLE, probabilities.max(axis=1)), highest, 0)
+
+
+def reason(*, urgent: bool, truncated: bool, calibrated: bool, audited: bool, cleared: bool) -> Reason | None:
+    """None means accepted. An audit reads the same whether or not the row cleared the threshold."""
+    if urgent:
+        return Reason.URGENT
+    if truncated:
+        return Reason.TRUNCATED
+    if not calibrated:
+        return Reason.UNCALIBRATED
+    if audited:
+        return Reason.AUDIT
+    return None if cleared else Reason.LOW_CONFIDENCE

@@ -1,0 +1,203 @@
+"""A worker's turn at a job: claim rows under a lease, decide them outside any transaction, record them once."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
+from razbor.deciding.schedule import audit_rate
+from razbor.kinds import kind_of
+from razbor.pipeline import pace
+from razbor.pipeline.decide import Calibration, Decision, Rules, decide, failure
+from razbor.pipeline.patience import despite_outages
+from razbor.pipeline.score_sheet import ScoreSheet, asks_for
+from razbor.scoring import models
+from razbor.store import audits, calibrations, feed, jobs, notices, pending, results, reviews, tasks
+from razbor.store.database import Database
+from razbor.store.jobs import Baton, Job
+from razbor.store.pending import DueRow
+from razbor.store.tasks import Version
+
+logger = logging.getLogger(__name__)
+
+_BUDGET_WINDOW_ROWS = 2_000
+_AUDIT_SHARE_SECONDS = 1.0
+_RENEWALS_PER_LEASE = 4
+
+
+@dataclass(frozen=True)
+class _Claim:
+    rows: Sequence[DueRow]
+    sound: Sequence[DueRow]
+    """The rows that can be scored; `sheet` is theirs."""
+    sheet: ScoreSheet
+    weight: int
+    more: bool
+
+
+class BatchWorker:
+    """One per worker process; it keeps what is worth remembering between turns."""
+
+    def __init__(self, database: Database, lease: timedelta, pass_on: Callable[[Baton], None]) -> None:
+        self._database = database
+        self._lease = lease
+        self._pass_on = pass_on
+        self._pace_of = lru_cache(maxsize=64)(lambda _job, _calibration: pace.Pace())
+        self._calibration = lru_cache(maxsize=8)(self._read_calibration)
+        self._audit_shares: dict[int, tuple[float, float]] = {}
+
+    def take_turn(self, job_id: int, baton: int, token: str) -> None:
+        # A transient job may be erased at any moment, and then nobody wants its rows.
+        with suppress(NotFoundError):
+            try:
+                self._take_turn(job_id, baton, token)
+            except ModelError as error:
+                # Not the rows' fault: they wait, the sweep tries again, and `status` says why.
+                logger.warning("job.blocked", extra={"job": job_id, "cause": str(error)})
+                with self._database.transaction() as connection:
+                    jobs.set_error(connection, job_id, str(error))
+                    pending.give_back(connection, token, crashed=False)
+                    notices.send(connection)
+
+    def _take_turn(self, job_id: int, baton: int, token: str) -> None:
+        with self._database.transaction() as connection:
+            job = jobs.by_id(connection, job_id)
+            version = tasks.version(connection, job.version_id)
+            awaits_first_fit = job.lane == "bulk" and version.calibration is None and version.fit_owed
+            if not job.remaining or awaits_first_fit:
+                return
+            audit_share = self._audit_share(connection, version)
+            recent = _recent_confidences(connection, version)
+        to_pass = baton == job.baton
+        if to_pass and job.remaining > 1 and job.error is None and not models.is_loaded(version.model):
+            # Let the other processes load the model meanwhile.
+            self._pass_on(Baton(job.id, job.lane, baton))
+            to_pass = False
+        rules = Rules(version, self._load(version), audit_share, recent)
+
+        started = time.monotonic()
+        job_pace = self._pace_of(job.id, version.calibration)
+        with self._database.transaction() as connection:
+            claim = _claim(connection, job, version, job_pace)
+            if claim is None:
+                return
+            pending.lease(connection, job.id, [row.position for row in claim.rows], token, self._lease)
+        if to_pass and claim.more:
+            self._pass_on(Baton(job.id, job.lane, baton))
+        with self._keeping_lease(token):
+            decisions = decide(job, rules, claim.sound, claim.sheet) + _failures(claim.rows)
+            despite_outages(lambda: self._record(job, version, claim, decisions, token))
+        seconds = time.monotonic() - started
+        job_pace.learn(len(claim.rows), claim.weight, seconds)
+        logger.debug("batch.recorded", extra={"job": job.id, "rows": len(claim.rows), "seconds": seconds})
+
+    def _load(self, version: Version) -> Calibration | None:
+        """Models load before the claim, so that a failure to load is never blamed on a row."""
+        models.load_scorer(version.model)
+        if version.calibration is None:
+            return None
+        calibration = self._calibration(version.task_id, version.calibration)
+        if calibration.embedder is not None:
+            models.load_embedder(calibration.embedder)
+        return calibration
+
+    def _read_calibration(self, task_id: int, number: int) -> Calibration:
+        from razbor.deciding.predictor import Predictor
+
+        with self._database.transaction() as connection:
+            fitted = calibrations.fitted(connection, task_id, number)
+        return Calibration(Predictor.from_bytes(fitted.state), fitted.embedder, fitted.releases)
+
+    def _audit_share(self, connection: Connection, version: Version) -> float:
+        policy = version.task.review
+        if policy.target is None or version.threshold is None or not policy.audit_share:
+            return policy.audit_share
+        share, good_until = self._audit_shares.get(version.id, (0.0, 0.0))
+        if time.monotonic() > good_until:
+            found = audits.of_version(connection, version)
+            share = audit_rate(
+                policy.audit_share, policy.target, len(found.wrong), sum(found.wrong), found.waiting
+            )
+            self._audit_shares[version.id] = share, time.monotonic() + _AUDIT_SHARE_SECONDS
+        return share
+
+    @contextmanager
+    def _keeping_lease(self, token: str) -> Iterator[None]:
+        """Renewal lets the lease be short, so a dead worker's rows come back soon however long a row takes."""
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(self._lease.total_seconds() / _RENEWALS_PER_LEASE):
+                # If the lease lapses meanwhile, the token decides who records the rows.
+                with suppress(UnavailableError), self._database.transaction() as connection:
+                    pending.renew(connection, token, self._lease)
+
+        threading.Thread(target=renew, name="lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _record(
+        self, job: Job, version: Version, claim: _Claim, decisions: list[Decision], token: str
+    ) -> None:
+        """Safe to repeat: only rows that still carry the token are written, and writing removes them."""
+        with self._database.transaction() as connection:
+            if not job.transient:
+                claim.sheet.save(connection)
+            jobs.by_id(connection, job.id, lock=True)
+            mine = pending.take(connection, token)
+            jobs.count_down(connection, job.id, len(mine))
+            again = mine & {row.position for row in claim.rows if row.again}
+            if again:
+                # A person may have taken or answered such a row since it was queued.
+                mine -= again - reviews.lock_undecided(connection, job.id, list(again))
+            kept = {d.result["position"]: d for d in decisions if d.result["position"] in mine}
+            results.save(connection, job.id, [decision.result for decision in kept.values()])
+            notices.send(connection)
+            if job.transient:
+                return
+            reviews.open_all(connection, job.id, version, [d.review for d in kept.values() if d.review])
+            still_waiting = {position for position in again & mine if kept[position].review}
+            if released := (again & mine) - still_waiting:
+                reviews.withdraw(connection, job.id, list(released))
+            feed.publish(connection, job.id, sorted(mine - still_waiting))
+
+
+def _claim(connection: Connection, job: Job, version: Version, job_pace: pace.Pace) -> _Claim | None:
+    due = pending.lock_due(connection, job.id, job_pace.rows + 1)
+    if not due:
+        return None
+    rows = pace.claimable(due[: job_pace.rows])
+    sound = [row for row in rows if row.error is None and not pace.is_poison(row)]
+    sheet = ScoreSheet(version.model, asks_for(kind_of(version.task), sound))
+    if not job.transient:
+        sheet.load(connection)
+    weights = [
+        0 if known else pace.weight_of(ask) for ask, known in zip(sheet.asks, sheet.known, strict=True)
+    ]
+    count = job_pace.count(weights)
+    if count < len(sound):
+        rows = [row for row in rows if row.position < sound[count].position]
+        sheet.keep_first(count)
+    return _Claim(rows, sound[:count], sheet, sum(weights[:count]), more=len(rows) < len(due))
+
+
+def _failures(rows: Sequence[DueRow]) -> list[Decision]:
+    poisoned = "it crashed its worker every time it was tried, also alone"
+    return [failure(row.position, row.error or poisoned) for row in rows if row.error or pace.is_poison(row)]
+
+
+def _recent_confidences(connection: Connection, version: Version) -> list[float]:
+    """For a budget. Confidences from another calibration are on another scale."""
+    if version.task.review.budget is None:
+        return []
+    recent = results.recent(connection, version.id, _BUDGET_WINDOW_ROWS)
+    return [row.confidence for row in recent if row.calibration == version.calibration]

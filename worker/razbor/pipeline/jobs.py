@@ -1,0 +1,165 @@
+"""Following a job: its status and results; cancelling and retrying it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import InputError, NotFoundError
+from razbor.contracts.job import JobStatus
+from razbor.contracts.result import Status
+from razbor.contracts.task import NONE
+from razbor.contracts.validation import storable
+from razbor.kinds import kind_of
+from razbor.pipeline.release import release
+from razbor.store import calibrations, feed, jobs, notices, pending, rejections, results, reviews, tasks
+from razbor.store.database import Database
+from razbor.store.jobs import Baton, Job
+
+_PAGE_ROWS = 2_000
+
+
+def find(database: Database, name: int | str) -> Job:
+    """A job by its number, or by its idempotency key."""
+    with database.transaction() as connection:
+        if isinstance(name, int):
+            return jobs.by_id(connection, name)
+        name = storable(name)
+        if job := jobs.by_key(connection, name):
+            return job
+        for rejected in rejections.latest(connection, 1, name):
+            raise InputError(f"The message with the key {name!r} was rejected. {rejected.error}")
+    raise NotFoundError(f"There is no job with the idempotency key {name!r}.")
+
+
+def status_of(connection: Connection, job: Job) -> JobStatus:
+    version = tasks.version(connection, job.version_id)
+    counts: Counter[Status] = Counter()
+    reasons = {}
+    for status, reason, count in results.tally(connection, job.id):
+        counts[status] += count
+        if reason is not None:
+            reasons[reason] = count
+    counts["queued"] += job.total - counts.total()
+    return JobStatus(
+        id=job.id,
+        idempotency_key=job.key,
+        task=version.task.name,
+        version=version.number,
+        model=str(version.model),
+        lane=job.lane,
+        state="cancelled" if job.cancelled_at else "running" if job.remaining else "done",
+        total=job.total,
+        counts=dict(+counts),
+        reasons=reasons,
+        error=job.error,
+        created_at=job.created_at,
+    )
+
+
+def status(database: Database, job_id: int) -> JobStatus:
+    with database.transaction() as connection:
+        return status_of(connection, jobs.by_id(connection, job_id))
+
+
+def follow(database: Database, job_id: int, *, forgive: bool) -> tuple[Job, list[Baton]]:
+    """The job as it stands, once any of its rows that a new threshold may release are queued.
+
+    `forgive` clears an error from before the caller came: its cause may be gone.
+    """
+    with database.transaction() as connection:
+        job = jobs.by_id(connection, job_id)
+        if forgive and job.error:
+            jobs.set_error(connection, job.id, None)
+            return replace(job, error=None), jobs.new_baton(connection, job.id)
+        if job.remaining or job.transient:
+            return job, []
+        version = tasks.version(connection, job.version_id)
+    batons = release(database, version)
+    return (find(database, job_id) if batons else job), batons
+
+
+def failures(database: Database, job_id: int, limit: int) -> list[str]:
+    with database.transaction() as connection:
+        return results.failures(connection, job_id, limit)
+
+
+def layout(database: Database, job: Job) -> tuple[list[str], list[str]]:
+    """The input's columns, and the keys that the job's probabilities can have if its rows share them."""
+    with database.transaction() as connection:
+        keys = list(tasks.version(connection, job.version_id).task.shared_options or ())
+        if any(
+            summary["learned_none"] for _, _, summary in calibrations.summaries(connection, job.version_id)
+        ):
+            keys.append(NONE)
+        return jobs.columns(connection, job.id), keys
+
+
+def outcomes(
+    database: Database, job: Job, start: int = 0, stop: int | None = None
+) -> Iterator[tuple[int, str | None, dict[str, Any], dict[str, Any]]]:
+    """Position, id, input cells and outcome of each row, in order, a page at a time."""
+    with database.transaction() as connection:
+        version = tasks.version(connection, job.version_id)
+    kind, model = kind_of(version.task), str(version.model)
+    shared_keys = kind.outcomes(None)
+    stop = job.total if stop is None else min(stop, job.total)
+    for first in range(start, stop, _PAGE_ROWS):
+        with database.transaction() as connection:
+            page = results.page(connection, job.id, first, min(first + _PAGE_ROWS, stop))
+        for (
+            position,
+            row_id,
+            own,
+            cells,
+            state,
+            choice,
+            confidence,
+            shares,
+            score,
+            reason,
+            answer,
+            number,
+            path,
+        ) in page:
+            keys = shared_keys if own is None else kind.outcomes(own)
+            outcome = {
+                "status": state,
+                "choice": choice,
+                "confidence": confidence,
+                # The last key, "none of these", has a probability only once it has been learned.
+                "probabilities": shares and dict(zip(keys, shares, strict=False)),
+                "score": score,
+                "reason": reason,
+                "answer": answer,
+                "model": model,
+                "calibration": number,
+                "path": path,
+            }
+            yield position, row_id, cells, outcome
+
+
+def cancel(database: Database, job_id: int) -> None:
+    """Cancel the rows that wait for a worker or for a person. Answers already given stay."""
+    with database.transaction() as connection:
+        job = jobs.by_id(connection, job_id, lock=True)
+        queued = pending.take_all(connection, job.id)
+        waiting = reviews.withdraw(connection, job.id)
+        cancelled = results.cancel(connection, job.id, sorted({*queued, *waiting}))
+        jobs.count_down(connection, job.id, len(queued))
+        if cancelled:
+            jobs.set_cancelled(connection, job.id, cancelled=True)
+        notices.send(connection)
+        feed.publish(connection, job.id, cancelled)
+
+
+def retry(database: Database, job_id: int) -> tuple[int, list[Baton]]:
+    """Queue the job's failed and cancelled rows again, and say how many there were."""
+    with database.transaction() as connection:
+        job = jobs.by_id(connection, job_id, lock=True)
+        positions = results.reopen(connection, job.id)
+        jobs.count_down(connection, job.id, -pending.add(connection, job.id, positions))
+        jobs.set_cancelled(connection, job.id, cancelled=False)
+        return len(positions), jobs.new_baton(connection, job.id)

@@ -1,0 +1,197 @@
+"""What people do with rows: claim, answer, undo; and correct a row that was already decided."""
+
+import random
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import ConflictError, InputError, NotFoundError
+from razbor.contracts.labels import Correction
+from razbor.contracts.result import Event, EventType, Reason
+from razbor.contracts.review import QueueDepth, Review, ReviewOption
+from razbor.kinds import kind_of
+from razbor.pipeline.labels import new_label
+from razbor.store import feed, fits, jobs, labels, notices, results, reviews, tasks
+from razbor.store.database import Database
+from razbor.store.labels import Source
+from razbor.store.reviews import StoredReview
+from razbor.store.tasks import Version
+
+
+def claim(database: Database, reviewer: str, task: str | None, count: int, span: timedelta) -> list[Review]:
+    """The next reviews in turn. Those that the reviewer skipped come only when nothing else waits."""
+    with database.transaction() as connection:
+        task_id = _task_id(connection, task)
+        claimed = reviews.claim(connection, reviewer, task_id, count, span, skipped=False)
+        claimed = claimed or reviews.claim(connection, reviewer, task_id, count, span, skipped=True)
+        return [_presented(connection, review) for review in claimed]
+
+
+def depth(database: Database, task: str | None) -> QueueDepth:
+    with database.transaction() as connection:
+        return reviews.depth(connection, _task_id(connection, task))
+
+
+def renew(database: Database, review_id: int, token: str, span: timedelta) -> Review:
+    with database.transaction() as connection:
+        _open(_held(connection, review_id, token))
+        return _presented(connection, reviews.hold(connection, review_id, span))
+
+
+def release(database: Database, review_id: int, token: str, *, skip: bool) -> None:
+    with database.transaction() as connection:
+        _open(_held(connection, review_id, token))
+        reviews.release(connection, review_id, skip=skip)
+
+
+def answer(database: Database, review_id: int, token: str, given: str) -> str:
+    """Record the answer and return its key. Sending the same answer again changes nothing."""
+    with database.transaction() as connection:
+        review = _held(connection, review_id, token)
+        version = tasks.version(connection, review.version_id)
+        row = results.one(connection, review.job_id, review.position)
+        key = _key(version, row, given)
+        if review.closed_at is None or row.answer != key:
+            _open(review)
+            reviews.close(connection, review.id)
+            _settle(connection, version, row, key, review.reason, review.source, "reviewed", review.holder)
+        return key
+
+
+def undo(database: Database, review_id: int, token: str, span: timedelta) -> Review:
+    """Take an answer back. The review is the same person's again."""
+    with database.transaction() as connection:
+        review = _held(connection, review_id, token)
+        held = reviews.hold(connection, review.id, span)
+        if review.closed_at is not None:
+            version = tasks.version(connection, review.version_id)
+            row = results.one(connection, review.job_id, review.position)
+            _settle(connection, version, row, None, review.reason, review.source, "undone", review.holder)
+        return _presented(connection, held)
+
+
+def correct(database: Database, correction: Correction, by: str) -> Event:
+    """Give a decided row another answer, or send it back for review. Returns the row's latest event."""
+    with database.transaction() as connection:
+        job_id, position = _locate(connection, correction)
+        job = jobs.by_id(connection, job_id, lock=True)
+        version = tasks.version(connection, job.version_id)
+        row = results.one(connection, job_id, position)
+        if row.status == "queued":
+            raise ConflictError(f"Row {correction.id!r} has no result yet. Correct it when it has one.")
+        key = None if correction.answer is None else _key(version, row, correction.answer)
+        if row.status != ("review" if key is None else "reviewed") or row.answer != key:
+            reviews.withdraw(connection, job_id, [position])
+            if key is None:
+                # Somebody is waiting for this one, whichever lane it came by.
+                returned = reviews.new(
+                    job_id, "interactive", position, Reason.RETURNED, "correction", random.random()
+                )
+                reviews.open_all(connection, job_id, version, [returned])
+            reason = Reason.RETURNED if key is None else row.reason if row.status != "failed" else None
+            _settle(connection, version, row, key, reason, "correction", "corrected" if key else "review", by)
+        return feed.history(connection, job_id, position)[-1]
+
+
+def history(database: Database, row: Correction) -> list[Event]:
+    with database.transaction() as connection:
+        return feed.history(connection, *_locate(connection, row))
+
+
+def _settle(
+    connection: Connection,
+    version: Version,
+    row: Any,
+    key: str | None,
+    reason: str | None,
+    source: Source,
+    event_type: EventType,
+    by: str | None,
+) -> None:
+    """Set or clear a row's answer, with its label and its event."""
+    results.settle(connection, row.job_id, row.position, key, reason)
+    if key is None:
+        labels.remove_for_row(connection, row.job_id, row.position)
+    elif row.text:
+        label = new_label(row.text, row.question, row.options, key, source)
+        labels.save_for_row(connection, version, row.job_id, row.position, label)
+    fits.note_labels(connection, version.task_id)
+    notices.send(connection)
+    feed.publish(connection, row.job_id, [row.position], event_type, by)
+
+
+def _task_id(connection: Connection, name: str | None) -> int | None:
+    return None if name is None else tasks.current(connection, name).task_id
+
+
+def _held(connection: Connection, review_id: int, token: str) -> StoredReview:
+    """A lapsed lease still counts until someone else claims the review: no need to waste the answer."""
+    review = reviews.lock(connection, review_id)
+    if review.token is None or str(review.token) != token:
+        raise ConflictError(
+            f"Review {review_id} is no longer yours: it was released, claimed by someone else or settled "
+            "meanwhile. Claim the next one."
+        )
+    return review
+
+
+def _open(review: StoredReview) -> None:
+    if review.closed_at is not None:
+        raise ConflictError(f"Review {review.id} is already answered. Undo the answer to change it.")
+
+
+def _key(version: Version, row: Any, given: str) -> str:
+    kind = kind_of(version.task)
+    key = kind.answer(given, row.options)
+    if key is None:
+        raise InputError(
+            f"{given[:80]!r} is not one of the answers: {', '.join(kind.outcomes(row.options))}."
+        )
+    return key
+
+
+def _locate(connection: Connection, wanted: Correction) -> tuple[int, int]:
+    found = results.find(
+        connection, wanted.id, _task_id(connection, wanted.task), wanted.job, wanted.position
+    )
+    if not found:
+        raise NotFoundError(f"There is no row with the id {wanted.id!r}.")
+    if len(found) > 1:
+        places = "; ".join(f"job {job}, position {position}" for job, position in found)
+        raise ConflictError(
+            f"Several rows have the id {wanted.id!r}: {places}. Name the job, and the position."
+        )
+    return found[0]
+
+
+def _presented(connection: Connection, review: StoredReview) -> Review:
+    task = tasks.version(connection, review.version_id).task
+    kind = kind_of(task)
+    row = results.one(connection, review.job_id, review.position)
+    blind = review.reason == Reason.AUDIT
+    shares = {} if blind else dict(zip(kind.outcomes(row.options), row.probabilities or (), strict=False))
+    options = [
+        ReviewOption(key=key, words=words, probability=shares.get(key))
+        for key, words in kind.options(row.options).items()
+    ]
+    shown_already = (row.text, row.external_id, row.question)
+    return Review.model_validate(
+        {
+            "id": review.id,
+            "token": str(review.token),
+            "expires_at": review.lease_until,
+            "task": task.name,
+            "type": task.type,
+            "job": review.job_id,
+            "position": review.position,
+            "row_id": row.external_id,
+            "text": row.text,
+            "question": kind.question(row.question),
+            "columns": {name: cell for name, cell in row.cells.items() if cell not in shown_already},
+            "reason": review.reason,
+            "options": sorted(options, key=lambda option: -(option.probability or 0)),
+            "choice": None if blind else row.choice,
+            "confidence": None if blind else row.confidence,
+        }
+    )

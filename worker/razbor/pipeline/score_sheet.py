@@ -1,0 +1,123 @@
+"""Raw scores for a set of rows: taken from the store where they are known, computed only when asked for."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from razbor.contracts.model import ModelRef
+from razbor.kinds.choice import Choice
+from razbor.scoring import models
+from razbor.scoring.scorer import Ask
+from razbor.store import scores
+from razbor.store.database import dumps
+
+
+class Context(Protocol):
+    """A queued row or a label."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def question(self) -> str | None: ...
+    @property
+    def options(self) -> dict[str, str] | None: ...
+
+
+def asks_for(kind: Choice, rows: Sequence[Context]) -> list[Ask]:
+    shared = tuple(kind.options(None).values())
+    return [
+        Ask(
+            row.text,
+            shared if row.options is None else tuple(kind.options(row.options).values()),
+            kind.question(row.question),
+            kind.yes_no,
+        )
+        for row in rows
+    ]
+
+
+def digest_of(model: ModelRef, ask: Ask) -> str:
+    read = dumps([model.name, model.revision, ask.yes_no, ask.question, ask.options, ask.text])
+    return hashlib.blake2b(read.encode(), digest_size=16).hexdigest()
+
+
+class ScoreSheet:
+    """`values` is [rows, options]: NaN where not scored, -inf past the end of a row's own options."""
+
+    def __init__(self, model: ModelRef, asks: Sequence[Ask]) -> None:
+        self.model = model
+        self.asks = asks
+        self.digests = [digest_of(model, ask) for ask in asks]
+        widths = np.array([len(ask.options) for ask in asks], dtype=int)
+        self.offered = np.arange(widths.max(initial=0)) < widths[:, None]
+        self.values = np.where(self.offered, np.nan, -np.inf).astype(np.float32)
+        self.truncated = np.zeros(len(asks), dtype=bool)
+        self.known = np.zeros(len(asks), dtype=bool)
+        self.tokens = np.zeros(len(asks), dtype=int)
+        self.errors: dict[int, str] = {}
+        self._unsaved: set[int] = set()
+
+    def load(self, connection: Connection) -> None:
+        rows = defaultdict(list)
+        for row, digest in enumerate(self.digests):
+            rows[digest].append(row)
+        for digest, values, truncated in scores.find(connection, rows):
+            for row in rows[digest]:
+                self.values[row, : len(values)] = values
+                self.truncated[row], self.known[row] = truncated, True
+
+    def keep_first(self, count: int) -> None:
+        self.asks, self.digests = self.asks[:count], self.digests[:count]
+        self.offered, self.values = self.offered[:count], self.values[:count]
+        self.truncated, self.known, self.tokens = (
+            self.truncated[:count],
+            self.known[:count],
+            self.tokens[:count],
+        )
+
+    def score(self, wanted: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """Run the model on the wanted pairs that have no score yet."""
+        missing = wanted & np.isnan(self.values)
+        rows = np.flatnonzero(missing.any(axis=1)).tolist()
+        if not rows:
+            return self.values
+        whole = (missing == self.offered).all(axis=1)
+        asks = []
+        for row in rows:
+            ask = self.asks[row]
+            # Some models answer yes and no with one pass, so the two are never asked apart.
+            if whole[row] or ask.yes_no:
+                missing[row] = self.offered[row]
+            else:
+                ask = replace(ask, options=tuple(ask.options[i] for i in np.flatnonzero(missing[row])))
+            asks.append(ask)
+        scored = models.load_scorer(self.model).score(asks)
+        self.values[missing] = np.concatenate([answer.values for answer in scored])
+        for row, answer in zip(rows, scored, strict=True):
+            self.truncated[row] |= answer.truncated
+            self.tokens[row] += answer.tokens
+            if answer.error is not None:
+                self.errors[row] = answer.error
+        self._unsaved.update(rows)
+        return self.values
+
+    def save(self, connection: Connection) -> None:
+        entries = {
+            self.digests[row]: {
+                "digest": self.digests[row],
+                "scores": self.values[row, : len(self.asks[row].options)],
+                "truncated": bool(self.truncated[row]),
+            }
+            for row in self._unsaved - self.errors.keys()
+        }
+        scores.save(connection, list(entries.values()))
+
+    def forget_saved(self) -> None:
+        """Call once the transaction of `save` has committed."""
+        self._unsaved.clear()

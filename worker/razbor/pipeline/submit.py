@@ -1,0 +1,134 @@
+"""Submitting a job: one transaction, one job per idempotency key."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+
+from razbor.contracts import limits
+from razbor.contracts.errors import ConflictError, InputError, RazborError, UnavailableError
+from razbor.contracts.job import INTERACTIVE_ROWS, JobMessage, Lane
+from razbor.contracts.table import Record, Table
+from razbor.contracts.task import Task
+from razbor.contracts.validation import as_text, parse, storable
+from razbor.kinds import kind_of
+from razbor.pipeline import intake
+from razbor.pipeline.tasks import version_of
+from razbor.store import jobs, rejections
+from razbor.store.database import Database, dumps
+from razbor.store.jobs import Baton, Job, NewRow
+
+
+class _Content:
+    """Reads a table once, keeping its digest, its columns and its length."""
+
+    def __init__(self, task: Task | str, table: Table) -> None:
+        self._table = table
+        sent = task if isinstance(task, str) else task.model_dump_json(exclude_defaults=True)
+        self._hash = hashlib.sha256(dumps([sent, table.names.id, table.names.text]).encode())
+        self._columns = dict.fromkeys(table.columns)
+        self.rows = 0
+
+    def records(self) -> Iterator[tuple[Record, str]]:
+        for record in self._table.records:
+            cells = intake.cells_json(record)
+            self._hash.update(cells.encode())
+            self.rows += 1
+            if not record.cells.keys() <= self._columns.keys():
+                self._columns |= dict.fromkeys(record.cells)
+            yield record, cells
+
+    def read(self, task: Task) -> Iterator[NewRow]:
+        """A row that cannot be scored is stored with its error, and fails alone."""
+        kind = kind_of(task)
+        names, own_fields = self._table.names, kind.own_fields()
+        for position, (record, cells) in enumerate(self.records()):
+            try:
+                row = intake.row_of(record, names, own_fields)
+                kind.check(row)
+            except InputError as error:
+                row_id = as_text(intake.id_of(record.cells, names))
+                known_id = row_id[: limits.NAME_CHARACTERS] if isinstance(row_id, str) and row_id else None
+                yield position, known_id, "", None, None, cells, storable(f"line {record.line}: {error}")
+            else:
+                yield (
+                    position,
+                    row.id,
+                    row.text,
+                    row.question,
+                    dumps(row.options) if row.options else None,
+                    cells,
+                    None,
+                )
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    @property
+    def columns(self) -> list[str]:
+        return [storable(str(column)) for column in self._columns]
+
+
+def submit(
+    database: Database,
+    task: Task | str,
+    table: Table,
+    *,
+    default_model: str,
+    key: str | None = None,
+    lane: Lane | None = None,
+    transient: bool = False,
+) -> tuple[Job, list[Baton]]:
+    content = _Content(task, table)
+    if key is not None and (repeat := _repeat(database, key, content)):
+        return repeat
+    version = version_of(database, task, default_model)
+    with database.transaction() as connection:
+        job_id = jobs.begin(connection, key, version.id, transient=transient)
+        if job_id is not None:
+            jobs.add_rows(connection, job_id, content.read(version.task))
+            lane = lane or ("interactive" if content.rows <= INTERACTIVE_ROWS else "bulk")
+            job = jobs.enqueue(connection, job_id, content.digest, lane, content.columns)
+            if key is not None:
+                rejections.clear(connection, key)
+            return job, [Baton(job.id, job.lane, job.baton)]
+    # A rival took the key meanwhile.
+    return submit(database, task, table, default_model=default_model, key=key, lane=lane)
+
+
+def _repeat(database: Database, key: str, content: _Content) -> tuple[Job, list[Baton]] | None:
+    """The job that the key already names, if it was sent with this very content."""
+    with database.transaction() as connection:
+        job = jobs.by_key(connection, key)
+    if job is None:
+        return None
+    for _ in content.records():
+        pass
+    if content.digest != job.digest:
+        raise ConflictError(
+            f"The idempotency key {key!r} belongs to job {job.id}, which has another task or other rows. "
+            "Use a new key for new content."
+        )
+    with database.transaction() as connection:
+        return job, jobs.new_baton(connection, job.id)
+
+
+def submit_message(database: Database, message: object, *, default_model: str) -> list[Baton]:
+    """Submit a job that came through the broker. Nobody waits for an error, so it is stored."""
+    try:
+        sent = parse(JobMessage, message, "The message")
+        table = intake.table_of(sent.rows)
+        key, lane = sent.idempotency_key, sent.lane
+        return submit(database, sent.task, table, default_model=default_model, key=key, lane=lane)[1]
+    except UnavailableError:
+        raise
+    except RazborError as error:
+        claimed = as_text(message.get("idempotency_key")) if isinstance(message, dict) else None
+        with database.transaction() as connection:
+            rejections.add(
+                connection,
+                claimed if isinstance(claimed, str) else None,
+                storable(str(error)),
+                json.dumps(message, default=str),
+            )
+        return []

@@ -1,0 +1,80 @@
+"""Storing a task: pinning its model, and telling a new version from a known one."""
+
+import hashlib
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from razbor.contracts.model import ModelRef
+from razbor.contracts.task import Task, TaskVersion
+from razbor.kinds import kind_of
+from razbor.store import labels, tasks
+from razbor.store.database import Database
+from razbor.store.tasks import Version
+
+
+def version_of(database: Database, task: Task | str, default_model: str) -> Version:
+    """A stored task's current version, or the version of this definition, which becomes the current one."""
+    if isinstance(task, str):
+        with database.transaction() as connection:
+            return tasks.current(connection, task)
+    with database.transaction() as connection:
+        earlier = tasks.versions(connection, task.name)
+    wanted = task.model or default_model
+    model = _pinned(wanted, earlier)
+    task = task.model_copy(update={"model": model.name if model.is_folder else wanted})
+    # Fields at their defaults are left out, so that a field added later does not change the digest.
+    definition = task.model_dump_json(exclude={"model"}, exclude_defaults=True)
+    digest = hashlib.sha256(f"{definition}{model}".encode()).hexdigest()
+    with database.transaction() as connection:
+        return tasks.save(connection, task, model, digest)
+
+
+def _pinned(model: str, earlier: list[Version]) -> ModelRef:
+    """A task keeps the Hub revision that it first resolved. A folder is looked at each time."""
+    if not Path(model).is_absolute():
+        for version in reversed(earlier):
+            if version.task.model == model:
+                return version.model
+    from razbor.scoring.locate import resolve
+
+    return resolve(model)
+
+
+def reread(database: Database, version: Version) -> Version:
+    with database.transaction() as connection:
+        return tasks.version(connection, version.id)
+
+
+def listing(database: Database) -> list[TaskVersion]:
+    with database.transaction() as connection:
+        return [describe(version) for version in tasks.all_current(connection)]
+
+
+def describe(version: Version) -> TaskVersion:
+    return TaskVersion(
+        task=version.task,
+        version=version.number,
+        model=str(version.model),
+        warnings=kind_of(version.task).warnings(),
+    )
+
+
+def alike(connection: Connection, version: Version) -> list[int]:
+    """The ids of the versions under which a labeller answered the same question with the same keys."""
+
+    def asked(task: Task) -> object:
+        return task.type == "boolean", set(task.shared_options or ())
+
+    versions = tasks.versions(connection, version.task.name)
+    return [other.id for other in versions if asked(other.task) == asked(version.task)]
+
+
+def label_keys(version: Version) -> list[str] | None:
+    """The answers that a label may have under this version; None if each row has its own."""
+    return kind_of(version.task).outcomes(None) if version.task.shared_options else None
+
+
+def count_labels(connection: Connection, version: Version) -> tuple[int, int]:
+    """The distinct labels that the version can learn from, and how many of them may set its threshold."""
+    return labels.count(connection, version.task_id, label_keys(version), alike(connection, version))
