@@ -1,0 +1,120 @@
+"""Arguments that several commands share, and what they stand for."""
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from razbor.cli.terminal import say
+
+if TYPE_CHECKING:
+    from razbor import Client, Job, Task
+    from razbor.contracts.table import Table
+    from razbor.contracts.task import TaskVersion
+
+_TASK_SUFFIXES = (".yaml", ".yml", ".json")
+
+InputFile = Annotated[Path, typer.Argument(help="csv, tsv, jsonl, json, xlsx or parquet.", metavar="FILE")]
+TaskOption = Annotated[str | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")]
+Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, in place of the task's.")]
+Options = Annotated[
+    list[str] | None, typer.Option("--option", help="An option's words; give it several times.")
+]
+Question = Annotated[str | None, typer.Option(help="A question; with no options, one to answer yes or no.")]
+MinConfidence = Annotated[float | None, typer.Option(help="Accept from this confidence up, unchecked.")]
+MaxError = Annotated[float | None, typer.Option(help="The error rate allowed among accepted rows.")]
+IdColumn = Annotated[str | None, typer.Option(help="The column with the rows' ids.")]
+TextColumn = Annotated[str | None, typer.Option(help="The column with the texts.")]
+LabelColumn = Annotated[str | None, typer.Option(help="The column with the labels.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet to read, in a workbook with several.")]
+JobName = Annotated[str, typer.Argument(help="The job's number, or its idempotency key.", metavar="JOB")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="The results file; by default, JSON Lines on standard output."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _task_or_name(task: str) -> "Task | str":
+    from razbor.client.client import task_from
+
+    path = Path(task)
+    return task_from(path) if path.suffix.lower() in _TASK_SUFFIXES or path.is_file() else task
+
+
+def task_name(task: str) -> str:
+    """For commands that only look at a task: a file stands for its name, and makes no new version."""
+    given = _task_or_name(task)
+    return given if isinstance(given, str) else given.name
+
+
+def given_task(
+    task: str | None, options: list[str] | None = None, question: str | None = None
+) -> "Task | str":
+    """Read before anything is started, so that a mistake shows at once."""
+    from razbor.client.client import task_from
+
+    if (task is None) == (not options and question is None):
+        raise typer.BadParameter("give either --task, or --option (twice or more) or --question.")
+    if task is not None:
+        return _task_or_name(task)
+    # Labels belong to a task's name, so each quick question gets its own.
+    name = "quick-" + hashlib.sha256(ascii((sorted(options or ()), question)).encode()).hexdigest()[:8]
+    return task_from(
+        {
+            "name": name,
+            "type": "choice" if options else "boolean",
+            "options": options or None,
+            "question": question,
+        }
+    )
+
+
+def stored_task(
+    client: "Client",
+    task: "Task | str",
+    model: str | None,
+    min_confidence: float | None = None,
+    max_error: float | None = None,
+) -> "TaskVersion":
+    """Store the task with the command line's changes, pinning its model, and print its warnings."""
+    changes: dict[str, Any] = {} if model is None else {"model": model}
+    definition = client.task(task).task if isinstance(task, str) else task
+    if min_confidence is not None or max_error is not None:
+        rule = {"min_confidence": min_confidence, "max_error": max_error, "budget": None}
+        changes["review"] = definition.review.model_dump() | rule
+    stored = client.task(definition.model_dump() | changes if changes else task)
+    for warning in stored.warnings:
+        say(f"Warning: {warning}")
+    return stored
+
+
+def table(
+    file: Path,
+    id_column: str | None,
+    text_column: str | None,
+    sheet: str | None = None,
+    label_column: str | None = None,
+    *,
+    labelled: bool = False,
+) -> "Table":
+    from razbor.contracts.table import ColumnNames
+    from razbor.files.reading import read_table
+
+    return read_table(file, ColumnNames(id_column, text_column, label_column), sheet=sheet, labelled=labelled)
+
+
+def job_named(client: "Client", name: str) -> "Job":
+    """Digits are a job's number or, if there is no such job, a key."""
+    from razbor.contracts.errors import NotFoundError
+
+    if not name.isdecimal():
+        return client.job(name)
+    try:
+        return client.job(int(name))
+    except NotFoundError as no_number:
+        try:
+            return client.job(name)
+        except NotFoundError:
+            raise no_number from None

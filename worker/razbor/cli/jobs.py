@@ -1,0 +1,184 @@
+"""classify, submit, export, cancel, retry."""
+
+import hashlib
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from razbor.cli import arguments as arg
+from razbor.cli.learning import catch_up, learn_from
+from razbor.cli.status import job_summary
+from razbor.cli.terminal import progress, say
+
+if TYPE_CHECKING:
+    from razbor import Client, Job
+
+app = typer.Typer()
+
+DONE_WITH_FAILED_ROWS = 3
+
+
+@app.command()
+def classify(
+    file: arg.InputFile,
+    task: arg.TaskOption = None,
+    output: arg.Output = None,
+    labels: Annotated[Path | None, typer.Option(help="Labelled rows to learn from first.")] = None,
+    model: arg.Model = None,
+    option: arg.Options = None,
+    question: arg.Question = None,
+    max_error: arg.MaxError = None,
+    min_confidence: arg.MinConfidence = None,
+    id_column: arg.IdColumn = None,
+    text_column: arg.TextColumn = None,
+    label_column: arg.LabelColumn = None,
+    sheet: arg.Sheet = None,
+) -> None:
+    """Do a whole job: submit, score, write the results. Run it again to resume."""
+    from razbor import Client
+    from razbor.files.writing import check_output
+
+    given = arg.given_task(task, option, question)
+    rows = arg.table(file, id_column, text_column, sheet)
+    history = None
+    if labels is not None:
+        history = arg.table(labels, None, text_column, None, label_column, labelled=True)
+    if output is not None:
+        check_output(output, [path for path in (file, labels, Path(task or "")) if path and path.is_file()])
+    with Client(own_workers=True) as client:
+        stored = arg.stored_task(client, given, model, min_confidence, max_error)
+        name = stored.task.name
+        if history is not None:
+            learn_from(client, name, history)
+        else:
+            catch_up(client, name)
+        key = _resume_key(file, name, stored.version, rows.names, sheet)
+        job = client.submit(stored.task, rows, idempotency_key=key)
+        if output is not None:
+            check_output(output, [], job.total)
+        _wait(job, "Run the same command again to resume.")
+        _finish(client, job, output)
+
+
+@app.command()
+def submit(
+    file: arg.InputFile,
+    task: arg.TaskOption = None,
+    key: Annotated[
+        str | None, typer.Option("--idempotency-key", "--key", help="One key gives one job.")
+    ] = None,
+    lane: Annotated[Literal["interactive", "bulk"] | None, typer.Option(help="By default, by size.")] = None,
+    model: arg.Model = None,
+    option: arg.Options = None,
+    question: arg.Question = None,
+    max_error: arg.MaxError = None,
+    min_confidence: arg.MinConfidence = None,
+    id_column: arg.IdColumn = None,
+    text_column: arg.TextColumn = None,
+    sheet: arg.Sheet = None,
+) -> None:
+    """Store a job for the workers, and print its number."""
+    from razbor import Client
+
+    given = arg.given_task(task, option, question)
+    rows = arg.table(file, id_column, text_column, sheet)
+    with Client(own_workers=False) as client:
+        stored = arg.stored_task(client, given, model, min_confidence, max_error)
+        # By name, a repeat under the same key is the same content even if the task changed meanwhile.
+        job = client.submit(
+            stored.task.name if isinstance(given, str) else stored.task, rows, idempotency_key=key, lane=lane
+        )
+        print(job.id)
+        say(f"Job {job.id} has {job.total:,} rows.")
+        _mention_workers(client, job)
+
+
+@app.command()
+def export(
+    job: arg.JobName,
+    output: arg.Output = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until workers have decided every row.")] = False,
+) -> None:
+    """Write a job's rows with their results as they now stand."""
+    from razbor import Client
+    from razbor.files.writing import check_output
+
+    if output is not None:
+        check_output(output, [])
+    with Client(own_workers=True) as client:
+        found = arg.job_named(client, job)
+        if wait:
+            _wait(found, "The job is kept.")
+        _finish(client, found, output)
+
+
+@app.command()
+def cancel(job: arg.JobName) -> None:
+    """Cancel a job's rows that wait for a worker or for a person."""
+    from razbor import Client
+
+    with Client(own_workers=False) as client:
+        found = arg.job_named(client, job)
+        found.cancel()
+        say(job_summary(found.status()))
+
+
+@app.command()
+def retry(job: arg.JobName) -> None:
+    """Queue a job's failed and cancelled rows again."""
+    from razbor import Client
+
+    with Client(own_workers=False) as client:
+        found = arg.job_named(client, job)
+        count = found.retry()
+        say(f"Job {found.id}: {count:,} rows queued again.")
+        if count:
+            _mention_workers(client, found)
+
+
+def _resume_key(file: Path, *how: object) -> str:
+    """The same file, read the same way under the same task version, is the same job."""
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256")
+    digest.update(ascii((file.suffix.lower(), *how)).encode())
+    return f"classify-{digest.hexdigest()[:32]}"
+
+
+def _wait(job: "Job", after_interrupt: str) -> None:
+    try:
+        with progress(job.total) as update:
+            job.wait(progress=update)
+    except KeyboardInterrupt:
+        say(f"Stopping job {job.id}. {after_interrupt}")
+        raise
+
+
+def _finish(client: "Client", job: "Job", output: Path | None) -> None:
+    from razbor.files.writing import json_line
+
+    if output is None:
+        sys.stdout.buffer.writelines(json_line(cells, outcome) for cells, outcome in job.outcomes())
+        sys.stdout.flush()
+    else:
+        job.export(output)
+    status = job.status()
+    say(job_summary(status))
+    for reason in job.failures():
+        say(f"  failed: {reason}")
+    if output is not None:
+        say(f"The results are in {output}.")
+    if status.state == "cancelled":
+        say(f"`razbor retry {job.id}` queues the cancelled rows again.")
+    if status.reasons.get("uncalibrated") and (advice := client.report(status.task).task.advice):
+        say(advice)
+    if status.counts.get("failed"):
+        raise typer.Exit(DONE_WITH_FAILED_ROWS)
+
+
+def _mention_workers(client: "Client", job: "Job") -> None:
+    if not client.workers():
+        say(
+            f"No worker is running. Start `razbor up` or `razbor worker`, or run `razbor export {job.id} --wait`."
+        )

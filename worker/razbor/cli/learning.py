@@ -1,0 +1,143 @@
+"""learn, calibration."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from razbor.cli import arguments as arg
+from razbor.cli.terminal import activity, percent, say, show_table
+
+if TYPE_CHECKING:
+    from razbor import Client
+    from razbor.contracts.table import Table
+
+app = typer.Typer()
+calibration = typer.Typer(
+    help="List, roll back, import and export a task's calibrations.", no_args_is_help=True
+)
+app.add_typer(calibration, name="calibration")
+
+TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
+
+
+@app.command()
+def learn(
+    file: arg.InputFile,
+    task: Annotated[str, typer.Option("--task", "-t", help="A task file, or a stored task's name.")],
+    train_only: Annotated[
+        bool,
+        typer.Option("--train-only", help="The rows were picked by hand: they train, and set no threshold."),
+    ] = False,
+    skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown labels.")] = False,
+    model: arg.Model = None,
+    max_error: arg.MaxError = None,
+    id_column: arg.IdColumn = None,
+    text_column: arg.TextColumn = None,
+    label_column: arg.LabelColumn = None,
+    sheet: arg.Sheet = None,
+) -> None:
+    """Import labelled rows and fit a calibration."""
+    from razbor import Client
+
+    given = arg.given_task(task)
+    rows = arg.table(file, id_column, text_column, sheet, label_column, labelled=True)
+    with Client(own_workers=True) as client:
+        name = arg.stored_task(client, given, model, max_error=max_error).task.name
+        learn_from(client, name, rows, train_only=train_only, skip_unknown=skip_unknown)
+        if advice := client.report(name).task.advice:
+            say(advice)
+
+
+def learn_from(
+    client: "Client", task: str, rows: "Table", *, train_only: bool = False, skip_unknown: bool = False
+) -> None:
+    imported = client.learn(task, rows, train_only=train_only, skip_unknown=skip_unknown, wait=False)
+    notes = {
+        "new or changed": imported.changed,
+        "with several answers (the commonest is kept)": imported.disputed or None,
+        "rows with no label": imported.unlabelled or None,
+        "rows skipped": imported.skipped or None,
+    }
+    counted = "".join(f", {count:,} {what}" for what, count in notes.items() if count is not None)
+    say(f"Labels: {imported.distinct:,} distinct texts{counted}.")
+    for fault in imported.faults:
+        say(f"  skipped: {fault}")
+    catch_up(client, task)
+    fitted = client.report(task).calibration
+    if fitted is not None and (quality := fitted.quality) is not None:
+        say(
+            f"Calibration {fitted.number} ({fitted.method}), out of fold: accuracy {percent(quality.accuracy)}, "
+            f"accepts {percent(quality.accepted)}"
+            + (
+                "."
+                if quality.accepted_error is None
+                else f" with an error of {percent(quality.accepted_error)}."
+            )
+        )
+
+
+def catch_up(client: "Client", task: str) -> None:
+    """Also for reviews that were answered while no worker ran."""
+    if client.fit_owed(task):
+        with activity("Fitting a calibration..."):
+            client.catch_up(task)
+
+
+@calibration.command("list")
+def list_calibrations(task: TaskArgument) -> None:
+    """Show the calibrations of the task's current version."""
+    from razbor import Client
+
+    with Client(own_workers=False) as client:
+        found = client.calibrations(arg.task_name(task))
+    show_table(
+        ("number", "fitted", "method", "labels", "fair", "threshold", "accuracy", "accepts", ""),
+        [
+            (
+                own.number,
+                f"{own.created_at.astimezone():%Y-%m-%d %H:%M}",
+                own.method,
+                own.labels,
+                own.fair_labels,
+                None if own.threshold is None else f"{own.threshold:.3f}",
+                percent(own.quality.accuracy if own.quality else None),
+                percent(own.quality.accepted if own.quality else None),
+                "in use" if own.active else "",
+            )
+            for own in found
+        ],
+    )
+
+
+@calibration.command()
+def rollback(task: TaskArgument, number: Annotated[int, typer.Argument(min=1, max=2**31 - 1)]) -> None:
+    """Go back to an earlier calibration, until enough new labels call for the next fit."""
+    from razbor import Client
+
+    with Client(own_workers=False) as client:
+        client.roll_back(arg.task_name(task), number)
+    say(f"Calibration {number} is in use.")
+
+
+@calibration.command("import")
+def import_calibration(task: TaskArgument, file: Path, model: arg.Model = None) -> None:
+    """Take the temperature and biases of a Ru-Jev calibration.json."""
+    from razbor import Client
+    from razbor.files.task_file import read_task_file
+
+    given, content = arg.given_task(task), read_task_file(file)
+    with Client(own_workers=False) as client:
+        client.import_calibration(arg.stored_task(client, given, model).task.name, content)
+    say("Imported. The file holds no evidence for a threshold, so it suits min_confidence and budget.")
+
+
+@calibration.command("export")
+def export_calibration(task: TaskArgument) -> None:
+    """Print the task's temperature and biases as a Ru-Jev calibration.json."""
+    import json
+
+    from razbor import Client
+
+    with Client(own_workers=False) as client:
+        print(json.dumps(client.export_calibration(arg.task_name(task)), ensure_ascii=False, indent=2))

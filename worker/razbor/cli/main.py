@@ -1,0 +1,56 @@
+"""The `razbor` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from razbor.cli import feed, jobs, learning, reviews, services, status
+from razbor.contracts.errors import RazborError
+
+app = typer.Typer(
+    help="Classify texts at an error rate you choose, and pass the unsure ones to people.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # They would print local variables, and with them citizens' texts.
+    pretty_exceptions_enable=False,
+)
+for commands in (jobs, status, learning, reviews, feed, services):
+    app.add_typer(commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"razbor {version('razbor')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    from razbor import logs
+
+    logs.configure(as_json=False)
+
+
+def run() -> None:
+    # A supervisor's stop and a closed terminal get the same orderly shutdown as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except RazborError as error:
+        from razbor.cli.terminal import say
+
+        say(f"Error: {error}")
+        sys.exit(1)

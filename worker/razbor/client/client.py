@@ -1,0 +1,213 @@
+"""`Client`: every use case, for one razbor installation."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from razbor.client.job import Job
+from razbor.client.reviews import Reviews
+from razbor.client.session import Session
+from razbor.contracts import queues
+from razbor.contracts.errors import RazborError
+from razbor.contracts.job import Delivery, Lane
+from razbor.contracts.labels import Correction, Imported
+from razbor.contracts.overview import Overview, WorkerStatus
+from razbor.contracts.report import Calibration, Report, RuJevCalibration
+from razbor.contracts.result import Event, FeedPage, FeedQuery
+from razbor.contracts.settings import Settings
+from razbor.contracts.table import Table
+from razbor.contracts.task import Task, TaskVersion
+from razbor.contracts.validation import parse
+from razbor.pipeline import calibrations, feed, intake, jobs, labels, overview, reviews, submit, tasks
+from razbor.store.tasks import Version
+
+TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
+"""A definition, the path of a task file as a `Path`, or the name of a stored task."""
+RowsLike = intake.Rows | PathLike[str]
+
+
+class Client:
+    """Safe to share between threads. With no URLs set, it runs the private servers until it is closed.
+
+    `own_workers` says whether it may start workers when none are running; by default, only with the
+    private servers. `migrate` brings the schema of a database given by URL up to date.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, *, own_workers: bool | None = None, migrate: bool = False
+    ) -> None:
+        self.session = Session(settings or Settings.load(), own_workers=own_workers, migrate=migrate)
+        self.reviews = Reviews(self.session)
+        self._database = self.session.database
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def submit(
+        self, task: TaskLike, rows: RowsLike, *, idempotency_key: str | None = None, lane: Lane | None = None
+    ) -> Job:
+        """Store a job. Once this returns, each of its rows will get exactly one result."""
+        how = parse(Delivery, {"idempotency_key": idempotency_key, "lane": lane}, "The job")
+        stored, batons = submit.submit(
+            self._database,
+            task_from(task),
+            _table_from(rows, labelled=False),
+            default_model=self.session.settings.model,
+            key=how.idempotency_key,
+            lane=how.lane,
+        )
+        self.session.wake(batons)
+        if stored.remaining:
+            self.session.need_workers(queues.of_lane(stored.lane))
+        return Job(self.session, stored)
+
+    def job(self, number_or_key: int | str) -> Job:
+        return Job(self.session, jobs.find(self._database, number_or_key))
+
+    def status(self) -> Overview:
+        return overview.overview(self._database)
+
+    def workers(self) -> list[WorkerStatus]:
+        return overview.live_workers(self._database)
+
+    def task(self, task: TaskLike) -> TaskVersion:
+        """A stored task by its name; given a definition, it is stored and becomes the current version."""
+        return tasks.describe(self._version(task))
+
+    def tasks(self) -> list[TaskVersion]:
+        return tasks.listing(self._database)
+
+    def learn(
+        self,
+        task: TaskLike,
+        rows: RowsLike,
+        *,
+        train_only: bool = False,
+        skip_unknown: bool = False,
+        wait: bool = True,
+    ) -> Imported:
+        """Import labelled rows, and have a worker fit a calibration.
+
+        Pass `train_only` for rows that were picked by hand: they train, and set no threshold.
+        """
+        version = self._version(task)
+        table = _table_from(rows, labelled=True)
+        imported = labels.import_labels(
+            self._database, version, table, train_only=train_only, skip_unknown=skip_unknown
+        )
+        if wait:
+            self._catch_up(version, None)
+        return imported
+
+    def fit_owed(self, task: TaskLike) -> bool:
+        return self._tended(self._version(task)).fit_owed
+
+    def catch_up(self, task: TaskLike, timeout: float | None = None) -> None:
+        """Wait for any fit that the task's labels call for. Raises RazborError if that fit fails."""
+        self._catch_up(self._version(task), timeout)
+
+    def report(self, task: TaskLike) -> Report:
+        return overview.report(self._database, self._version(task).id)
+
+    def calibrations(self, task: TaskLike) -> list[Calibration]:
+        version = self._version(task)
+        with self._database.transaction() as connection:
+            return calibrations.listing(connection, version)
+
+    def roll_back(self, task: TaskLike, calibration: int) -> None:
+        calibrations.roll_back(self._database, self._version(task), calibration)
+
+    def import_calibration(self, task: TaskLike, content: Mapping[str, Any]) -> None:
+        """Take the temperature and biases of a Ru-Jev calibration.json."""
+        given = parse(RuJevCalibration, content, "The calibration")
+        calibrations.import_file(self._database, self._version(task), given)
+
+    def export_calibration(self, task: TaskLike) -> dict[str, Any]:
+        return calibrations.export_file(self._database, self._version(task)).model_dump()
+
+    def correct(
+        self,
+        row_id: str,
+        answer: str | None = None,
+        *,
+        by: str = "correction",
+        task: str | None = None,
+        job: int | None = None,
+        position: int | None = None,
+    ) -> Event:
+        """Send a row back by the producer's id: with the right answer or, with none, for review."""
+        given = {"id": row_id, "answer": answer, "task": task, "job": job, "position": position}
+        return reviews.correct(self._database, parse(Correction, given, "The correction"), by)
+
+    def history(
+        self, row_id: str, *, task: str | None = None, job: int | None = None, position: int | None = None
+    ) -> list[Event]:
+        """Everything that happened to a row, and who did it."""
+        given = {"id": row_id, "task": task, "job": job, "position": position}
+        return reviews.history(self._database, parse(Correction, given, "The row"))
+
+    def feed(
+        self, after: int = 0, *, limit: int = 1_000, task: str | None = None, wait: float = 0
+    ) -> FeedPage:
+        """Outcomes after a cursor, oldest first, waiting up to `wait` seconds for the first."""
+        query = parse(FeedQuery, {"after": after, "limit": limit, "task": task, "wait": wait}, "The query")
+        return feed.read(
+            self._database, self.session.notices, query.after, query.limit, query.task, query.wait
+        )
+
+    def _version(self, task: TaskLike) -> Version:
+        return tasks.version_of(self._database, task_from(task), self.session.settings.model)
+
+    def _tended(self, version: Version) -> Version:
+        """Do the sweep's part on new labels, in case no worker is running."""
+        from razbor.pipeline import sweep
+
+        self.session.wake(sweep.tend(self._database)[0])
+        return tasks.reread(self._database, version)
+
+    def _catch_up(self, version: Version, timeout: float | None) -> None:
+        version = self._tended(version)
+        if not version.fit_owed:
+            return
+        self.session.broker.ask_fit(version.id)
+
+        def fitted() -> Version | None:
+            now = tasks.reread(self._database, version)
+            return now if now.fits_done >= version.fits_wanted else None
+
+        done = self.session.wait_for(fitted, queues.LEARN, timeout)
+        if done is None:
+            raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
+        if done.fit_error:
+            raise RazborError(f"The labels are stored, but the fit failed. {done.fit_error}")
+
+
+def task_from(task: TaskLike) -> Task | str:
+    if isinstance(task, Task | str):
+        return task
+    if isinstance(task, Mapping):
+        return parse(Task, task, "The task")
+    from razbor.files.task_file import read_task_file
+
+    path = Path(task)
+    given = {"name": path.stem} | read_task_file(path)
+    model = given.get("model")
+    # A folder named in a task file is looked for beside that file.
+    if isinstance(model, str) and (path.parent / model).is_dir():
+        given["model"] = str((path.parent / model).absolute())
+    return parse(Task, given, f"The task in {path}")
+
+
+def _table_from(rows: RowsLike, *, labelled: bool) -> Table:
+    if isinstance(rows, PathLike):
+        from razbor.files.reading import read_table
+
+        return read_table(Path(rows), labelled=labelled)
+    return intake.table_of(rows)

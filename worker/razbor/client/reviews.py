@@ -1,0 +1,41 @@
+"""The review queue."""
+
+from datetime import timedelta
+
+from razbor.client.session import Session
+from razbor.contracts.review import Claim, QueueDepth, Review
+from razbor.contracts.validation import parse, storable
+from razbor.pipeline import reviews
+
+
+class Reviews:
+    """A review is held by one person at a time, under a lease. Its id and token prove the claim."""
+
+    def __init__(self, session: Session) -> None:
+        self._database = session.database
+        self._lease = timedelta(seconds=session.settings.review_seconds)
+
+    def claim(self, reviewer: str, task: str | None = None, count: int = 1) -> list[Review]:
+        """The next reviews in turn; none if nothing is free."""
+        wanted = parse(Claim, {"reviewer": reviewer, "task": task, "count": count}, "The claim")
+        return reviews.claim(self._database, wanted.reviewer, wanted.task, wanted.count, self._lease)
+
+    def answer(self, review_id: int, token: str, answer: str) -> str:
+        """Answer with an option's key or words, or `none`. Returns the key."""
+        return reviews.answer(self._database, review_id, token, storable(answer))
+
+    def renew(self, review_id: int, token: str) -> Review:
+        return reviews.renew(self._database, review_id, token, self._lease)
+
+    def release(self, review_id: int, token: str) -> None:
+        reviews.release(self._database, review_id, token, skip=False)
+
+    def skip(self, review_id: int, token: str) -> None:
+        """Leave the review to others. It comes back to this reviewer only when nothing else waits."""
+        reviews.release(self._database, review_id, token, skip=True)
+
+    def undo(self, review_id: int, token: str) -> Review:
+        return reviews.undo(self._database, review_id, token, self._lease)
+
+    def depth(self, task: str | None = None) -> QueueDepth:
+        return reviews.depth(self._database, task)

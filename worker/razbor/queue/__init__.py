@@ -1,0 +1,1 @@
+"""The Celery app. Its tasks only call `pipeline`."""

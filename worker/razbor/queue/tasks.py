@@ -1,0 +1,95 @@
+"""The worker's Celery app and its tasks. Heavy imports wait for the process that needs them."""
+
+import logging
+import os
+import warnings
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from celery import Task, signals
+from celery.exceptions import SecurityWarning
+
+from razbor import logs
+from razbor.contracts.errors import UnavailableError
+from razbor.contracts.settings import Settings
+from razbor.pipeline.patience import despite_outages
+from razbor.pipeline.submit import submit_message
+from razbor.queue.app import create_app
+from razbor.queue.broker import FIT, SCORE, Broker
+from razbor.store import pending
+from razbor.store.database import Database
+
+if TYPE_CHECKING:
+    from razbor.pipeline.batch import BatchWorker
+
+logger = logging.getLogger(__name__)
+
+_FIT_SECONDS = 24 * 3600
+
+settings = Settings.load()
+app = create_app(settings.broker_url or "")
+broker = Broker(app)
+database = Database(settings.database_url or "")
+# The warning is about pickled messages, and razbor takes JSON only.
+warnings.simplefilter("ignore", SecurityWarning)
+
+
+@signals.setup_logging.connect
+def _log(**_: Any) -> None:
+    service = os.environ.get("RAZBOR_SERVICE") is not None
+    logs.configure(as_json=service and not os.isatty(2), level=logging.INFO if service else logging.WARNING)
+
+
+@cache
+def _prepare_models() -> None:
+    from razbor.scoring import models
+
+    models.configure(threads=settings.threads or 1, precision=settings.precision, keep=settings.loaded_models)
+
+
+@cache
+def _batch_worker() -> "BatchWorker":
+    from razbor.pipeline.batch import BatchWorker
+
+    _prepare_models()
+    return BatchWorker(
+        database, timedelta(seconds=settings.lease_seconds), lambda baton: broker.wake([baton])
+    )
+
+
+# Until its transaction commits this message is the only copy, so it is acknowledged late.
+@app.task(name="razbor.submit", acks_late=True, reject_on_worker_lost=True, typing=False)
+def submit(*arguments: object, **keywords: object) -> None:
+    given = [*arguments, *keywords.values()]
+    message = given[0] if len(given) == 1 else keywords or given
+    batons = despite_outages(
+        lambda: submit_message(database, message, default_model=settings.model), float("inf")
+    )
+    broker.wake(batons)
+
+
+@app.task(name=SCORE, bind=True)
+def score(task: Task, job_id: int, baton: int) -> None:
+    # After an outage the sweep sends another message.
+    with suppress(UnavailableError):
+        _batch_worker().take_turn(job_id, baton, task.request.id)
+
+
+@app.task(name=FIT, time_limit=_FIT_SECONDS)
+def fit(version_id: int) -> None:
+    from razbor.pipeline.fit import refit
+
+    _prepare_models()
+    with suppress(UnavailableError):
+        broker.wake(refit(database, version_id, settings.embedder))
+
+
+@signals.task_failure.connect
+def _free_rows(task_id: str, exception: BaseException, **_: Any) -> None:
+    """Runs in the child when a task raises, and in the main process when the child dies."""
+    logger.error("task.crashed", extra={"token": task_id, "cause": type(exception).__name__})
+    # If Postgres is away too, the lease runs out instead.
+    with suppress(UnavailableError), database.transaction() as connection:
+        pending.give_back(connection, task_id, crashed=True)
