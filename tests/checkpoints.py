@@ -106,7 +106,7 @@ def randomised(architecture: Any, config: Any, seed: int = 0) -> Any:
 def save(folder: Path, model: Any) -> Any:
     """Saves the model with a tokenizer, and returns the tokenizer."""
     vocabulary = {piece: index for index, piece in enumerate(PIECES)}
-    backend = Tokenizer(models.WordPiece(vocabulary, unk_token="<unk>", max_input_chars_per_word=10_000))
+    backend = Tokenizer(models.BPE(vocabulary, [], unk_token="<unk>", continuing_subword_prefix="##"))
     backend.normalizer = normalizers.Lowercase()
     backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     backend.post_processor = processors.TemplateProcessing(

@@ -20,7 +20,7 @@ LOWEST_TEMPERATURE = 0.01
 
 class _Calibration(BaseModel):
     temperature: FiniteFloat = 1.0
-    max_len: int = Field(256, gt=0)
+    max_len: int = Field(256, ge=16)
     biases: dict[str, FiniteFloat] | None = None
 
 

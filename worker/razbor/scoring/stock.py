@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
@@ -34,7 +35,7 @@ def load_model(folder: Path, *, classifier: bool) -> Any:
             local_files_only=True,
             output_loading_info=True,
         )
-    except (ValueError, RuntimeError, SafetensorError) as error:
+    except (ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
         raise CheckpointError(f"transformers refuses it ({str(error).splitlines()[0]})") from error
     # Only a classifier reads the pooler.
     missing = sorted(name for name in report["missing_keys"] if classifier or not name.startswith("pooler."))
