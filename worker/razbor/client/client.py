@@ -1,17 +1,19 @@
 """`Client`: every use case, for one razbor installation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from razbor.client.job import Job
+from razbor.client.keys import Keys
 from razbor.client.reviews import Reviews
 from razbor.client.session import Session
 from razbor.contracts import queues
 from razbor.contracts.errors import RazborError
 from razbor.contracts.job import Delivery, Lane
 from razbor.contracts.labels import Correction, Imported
+from razbor.contracts.metrics import Metrics
 from razbor.contracts.overview import Overview, WorkerStatus
 from razbor.contracts.report import Calibration, Report, RuJevCalibration
 from razbor.contracts.result import Event, FeedPage, FeedQuery
@@ -19,7 +21,7 @@ from razbor.contracts.settings import Settings
 from razbor.contracts.table import Table
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
-from razbor.pipeline import calibrations, feed, intake, jobs, labels, overview, reviews, submit, tasks
+from razbor.pipeline import calibrations, feed, intake, jobs, labels, metrics, overview, reviews, submit, tasks
 from razbor.store.tasks import Version
 
 TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
@@ -39,6 +41,7 @@ class Client:
     ) -> None:
         self.session = Session(settings or Settings.load(), own_workers=own_workers, migrate=migrate)
         self.reviews = Reviews(self.session)
+        self.keys = Keys(self.session.database)
         self._database = self.session.database
 
     def __enter__(self) -> Self:
@@ -51,9 +54,18 @@ class Client:
         self.session.close()
 
     def submit(
-        self, task: TaskLike, rows: RowsLike, *, idempotency_key: str | None = None, lane: Lane | None = None
+        self,
+        task: TaskLike,
+        rows: RowsLike,
+        *,
+        idempotency_key: str | None = None,
+        lane: Lane | None = None,
+        offered: Sequence[str] | None = None,
     ) -> Job:
-        """Store a job. Once this returns, each of its rows will get exactly one result."""
+        """Store a job. Once this returns, each of its rows will get exactly one result.
+
+        With `offered` models, a definition may only add a task on one of them, and change none.
+        """
         how = parse(Delivery, {"idempotency_key": idempotency_key, "lane": lane}, "The job")
         stored, batons = submit.submit(
             self._database,
@@ -62,6 +74,7 @@ class Client:
             default_model=self.session.settings.model,
             key=how.idempotency_key,
             lane=how.lane,
+            offered=offered,
         )
         self.session.wake(batons)
         if stored.remaining:
@@ -74,12 +87,15 @@ class Client:
     def status(self) -> Overview:
         return overview.overview(self._database)
 
+    def metrics(self) -> Metrics:
+        return metrics.measure(self._database)
+
     def workers(self) -> list[WorkerStatus]:
         return overview.live_workers(self._database)
 
-    def task(self, task: TaskLike) -> TaskVersion:
+    def task(self, task: TaskLike, *, offered: Sequence[str] | None = None) -> TaskVersion:
         """A stored task by its name; given a definition, it is stored and becomes the current version."""
-        return tasks.describe(self._version(task))
+        return tasks.describe(self._version(task, offered))
 
     def tasks(self) -> list[TaskVersion]:
         return tasks.listing(self._database)
@@ -162,8 +178,8 @@ class Client:
             self._database, self.session.notices, query.after, query.limit, query.task, query.wait
         )
 
-    def _version(self, task: TaskLike) -> Version:
-        return tasks.version_of(self._database, task_from(task), self.session.settings.model)
+    def _version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
+        return tasks.version_of(self._database, task_from(task), self.session.settings.model, offered)
 
     def _tended(self, version: Version) -> Version:
         """Do the sweep's part on new labels, in case no worker is running."""

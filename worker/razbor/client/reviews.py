@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from razbor.client.session import Session
-from razbor.contracts.review import Claim, QueueDepth, Review
+from razbor.contracts.review import Claim, QueueDepth, Review, SimilarLabel
 from razbor.contracts.validation import parse, storable
 from razbor.pipeline import reviews
 
@@ -26,6 +26,10 @@ class Reviews:
 
     def renew(self, review_id: int, token: str) -> Review:
         return reviews.renew(self._database, review_id, token, self._lease)
+
+    def similar(self, review_id: int, token: str) -> list[SimilarLabel]:
+        """The few labelled requests that are most like this one."""
+        return reviews.similar_labels(self._database, review_id, token)
 
     def release(self, review_id: int, token: str) -> None:
         reviews.release(self._database, review_id, token, skip=False)

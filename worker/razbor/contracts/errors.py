@@ -13,6 +13,14 @@ class LimitError(InputError):
     """Input past one of the limits in `limits`."""
 
 
+class AuthenticationError(RazborError):
+    """No key, or one that is unknown or revoked."""
+
+
+class ForbiddenError(RazborError):
+    """The key's role does not allow this."""
+
+
 class NotFoundError(RazborError):
     """No such task, job, row, review or calibration."""
 

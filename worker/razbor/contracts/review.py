@@ -36,6 +36,14 @@ class Review(BaseModel):
     confidence: float | None
 
 
+class SimilarLabel(BaseModel):
+    """A request like the one in review, with the answer that it was given."""
+
+    text: str
+    answer: str
+    words: str | None = Field(description="The option's words; null for `none`.")
+
+
 class QueueDepth(BaseModel):
     waiting: int = Field(description="Open reviews, held ones included.")
     held: int

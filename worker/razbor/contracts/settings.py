@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     model: str = DEFAULT_MODEL
+    other_models: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     processes: int | None = Field(default=None, ge=1)
@@ -38,6 +39,12 @@ class Settings(BaseSettings):
         if (self.database_url is None) != (self.broker_url is None):
             raise ValueError("set both RAZBOR_DATABASE_URL and RAZBOR_BROKER_URL, or neither")
         return self
+
+    @property
+    def offered_models(self) -> list[str]:
+        """The models that any producer may name over HTTP. RAZBOR_OTHER_MODELS separates them by commas."""
+        others = [model.strip() for model in (self.other_models or "").split(",")]
+        return list(dict.fromkeys([self.model, *filter(None, others)]))
 
     @classmethod
     def load(cls) -> Self:

@@ -25,7 +25,11 @@ def find(database: Database, name: int | str) -> Job:
     """A job by its number, or by its idempotency key."""
     with database.transaction() as connection:
         if isinstance(name, int):
-            return jobs.by_id(connection, name)
+            found = jobs.by_id(connection, name)
+            if found.transient:
+                # A System One call is its caller's alone.
+                raise NotFoundError(f"There is no job {name}.")
+            return found
         name = storable(name)
         if job := jobs.by_key(connection, name):
             return job

@@ -9,14 +9,16 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import ConflictError, InputError, NotFoundError
 from razbor.contracts.labels import Correction
 from razbor.contracts.result import Event, EventType, Reason
-from razbor.contracts.review import QueueDepth, Review, ReviewOption
+from razbor.contracts.review import QueueDepth, Review, ReviewOption, SimilarLabel
 from razbor.kinds import kind_of
 from razbor.pipeline.labels import new_label
-from razbor.store import feed, fits, jobs, labels, notices, results, reviews, tasks
+from razbor.store import feed, fits, jobs, labels, notices, results, reviews, similar, tasks
 from razbor.store.database import Database
 from razbor.store.labels import Source
 from razbor.store.reviews import StoredReview
 from razbor.store.tasks import Version
+
+_SIMILAR_SHOWN = 3
 
 
 def claim(database: Database, reviewer: str, task: str | None, count: int, span: timedelta) -> list[Review]:
@@ -37,6 +39,24 @@ def renew(database: Database, review_id: int, token: str, span: timedelta) -> Re
     with database.transaction() as connection:
         _open(_held(connection, review_id, token))
         return _presented(connection, reviews.hold(connection, review_id, span))
+
+
+def similar_labels(database: Database, review_id: int, token: str) -> list[SimilarLabel]:
+    """None for an audit: the model learned from these labels, so they hint at its choice."""
+    with database.transaction() as connection:
+        review = _held(connection, review_id, token)
+        version = tasks.version(connection, review.version_id)
+    if review.reason == Reason.AUDIT:
+        return []
+    # The review's lock is gone by now, so an answer does not wait for the search.
+    with database.transaction() as connection:
+        found = similar.labels_like(connection, version.task_id, review.job_id, review.position)
+    kind = kind_of(version.task)
+    return [
+        SimilarLabel(text=text, answer=key, words=kind.options(options).get(key))
+        for text, options, key in found
+        if key in kind.outcomes(options)
+    ][:_SIMILAR_SHOWN]
 
 
 def release(database: Database, review_id: int, token: str, *, skip: bool) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from razbor.contracts import limits
 from razbor.contracts.errors import ConflictError, InputError, RazborError, UnavailableError
@@ -77,14 +77,14 @@ def submit(
     default_model: str,
     key: str | None = None,
     lane: Lane | None = None,
-    transient: bool = False,
+    offered: Sequence[str] | None = None,
 ) -> tuple[Job, list[Baton]]:
     content = _Content(task, table)
     if key is not None and (repeat := _repeat(database, key, content)):
         return repeat
-    version = version_of(database, task, default_model)
+    version = version_of(database, task, default_model, offered)
     with database.transaction() as connection:
-        job_id = jobs.begin(connection, key, version.id, transient=transient)
+        job_id = jobs.begin(connection, key, version.id, transient=False)
         if job_id is not None:
             jobs.add_rows(connection, job_id, content.read(version.task))
             lane = lane or ("interactive" if content.rows <= INTERACTIVE_ROWS else "bulk")
@@ -93,7 +93,7 @@ def submit(
                 rejections.clear(connection, key)
             return job, [Baton(job.id, job.lane, job.baton)]
     # A rival took the key meanwhile.
-    return submit(database, task, table, default_model=default_model, key=key, lane=lane)
+    return submit(database, task, table, default_model=default_model, key=key, lane=lane, offered=offered)
 
 
 def _repeat(database: Database, key: str, content: _Content) -> tuple[Job, list[Baton]] | None:

@@ -1,10 +1,12 @@
 """Storing a task: pinning its model, and telling a new version from a known one."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from razbor.contracts.errors import ForbiddenError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.task import Task, TaskVersion
 from razbor.kinds import kind_of
@@ -13,21 +15,60 @@ from razbor.store.database import Database
 from razbor.store.tasks import Version
 
 
-def version_of(database: Database, task: Task | str, default_model: str) -> Version:
-    """A stored task's current version, or the version of this definition, which becomes the current one."""
+def version_of(
+    database: Database, task: Task | str, default_model: str, offered: Sequence[str] | None = None
+) -> Version:
+    """A stored task's current version, or the version of this definition, which becomes the current one.
+
+    A caller with `offered` models is no admin: it may add a task on one of them, and change none.
+    """
     if isinstance(task, str):
         with database.transaction() as connection:
             return tasks.current(connection, task)
     with database.transaction() as connection:
         earlier = tasks.versions(connection, task.name)
+        if offered is not None and earlier:
+            return _unchanged(tasks.current(connection, task.name), task, offered)
     wanted = task.model or default_model
+    check_offered(wanted, offered)
     model = _pinned(wanted, earlier)
     task = task.model_copy(update={"model": model.name if model.is_folder else wanted})
     # Fields at their defaults are left out, so that a field added later does not change the digest.
     definition = task.model_dump_json(exclude={"model"}, exclude_defaults=True)
     digest = hashlib.sha256(f"{definition}{model}".encode()).hexdigest()
     with database.transaction() as connection:
-        return tasks.save(connection, task, model, digest)
+        saved = tasks.save(connection, task, model, digest)
+        if offered is not None and saved.number > 1:
+            # A rival added the task meanwhile.
+            raise _redefinition(task)
+        return saved
+
+
+def check_offered(model: str, offered: Sequence[str] | None) -> None:
+    """By its name alone, so that the answer tells nothing of this machine's folders."""
+    if offered is not None and model not in offered:
+        raise ForbiddenError(
+            f"Only an admin may name the model {model!r}. Leave it out, or name one of: {', '.join(offered)}."
+        )
+
+
+def _unchanged(current: Version, task: Task, offered: Sequence[str]) -> Version:
+    """A definition that names no model agrees with whichever one the task has."""
+    names = {None, current.task.model, str(current.model)}
+    names |= {model for model in offered if str(Path(model).expanduser().resolve()) == current.model.name}
+    if task.model not in names or task.model_copy(update={"model": current.task.model}) != current.task:
+        raise _redefinition(task)
+    # Mappings are equal in any order, and a scale is not.
+    if list(task.options or ()) != list(current.task.options or ()):
+        raise _redefinition(task)
+    return current
+
+
+def _redefinition(task: Task) -> ForbiddenError:
+    return ForbiddenError(
+        f"The task {task.name!r} is stored with another definition, and only an admin may change it. "
+        "Send its name alone, or choose another name."
+    )
 
 
 def _pinned(model: str, earlier: list[Version]) -> ModelRef:

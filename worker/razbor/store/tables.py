@@ -30,6 +30,9 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
+# The Russian configuration stems English words too.
+LABEL_WORDS = """to_tsvector('russian'::regconfig, "left"(text, 2000))"""
+
 
 def _id() -> Column[int]:
     return Column("id", BigInteger, Identity(), primary_key=True)
@@ -260,6 +263,13 @@ Table(
     # Importing a file again adds nothing.
     Index("labels_imported", "task_id", "digest", unique=True, postgresql_where=text("job_id IS NULL")),
     Index("labels_by_task", "task_id"),
+    # For similar requests. Each search reads all entries not yet merged, so few are left waiting.
+    Index(
+        "labels_by_words",
+        text(LABEL_WORDS),
+        postgresql_using="gin",
+        postgresql_with={"gin_pending_list_limit": 256},
+    ),
 )
 
 Table(

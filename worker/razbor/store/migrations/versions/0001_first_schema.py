@@ -194,6 +194,14 @@ def upgrade() -> None:
     )
     op.create_index("labels_by_task", "labels", ["task_id"], unique=False)
     op.create_index(
+        "labels_by_words",
+        "labels",
+        [sa.literal_column("to_tsvector('russian'::regconfig, \"left\"(text, 2000))")],
+        unique=False,
+        postgresql_using="gin",
+        postgresql_with={"gin_pending_list_limit": 256},
+    )
+    op.create_index(
         "labels_imported",
         "labels",
         ["task_id", "digest"],

@@ -1,0 +1,51 @@
+"""System One calls: answered at once through the interactive lane, and not kept."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+from razbor.client.session import Session
+from razbor.contracts import queues
+from razbor.contracts.errors import ModelError, UnavailableError
+from razbor.contracts.system_one import Call, Reply
+from razbor.pipeline import calls, overview
+
+_QUEUE = queues.of_lane("interactive")
+_USUAL_SECONDS = 2
+_MOST_SECONDS = 60
+
+
+class Calls:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._database = session.database
+        # Pinning reads the disk or asks the Hub, which would cost more than the call.
+        self._answerer = lru_cache(maxsize=16)(partial(calls.answerer, session.database))
+
+    def answer(self, call: Call, model: str) -> Reply:
+        by = self._answerer(model)
+        sent = calls.send(self._database, by, call)
+        try:
+            self._session.wake(sent.batons)
+            return calls.reply(by, call, sent, self._wait(sent))
+        except ModelError as error:
+            # If its folder has changed, the next call pins what is there now.
+            self._answerer.cache_clear()
+            raise UnavailableError(str(error)) from None
+        finally:
+            # After an outage the sweep erases it.
+            with suppress(UnavailableError):
+                calls.erase(self._database, sent)
+
+    def _wait(self, sent: calls.Sent) -> Sequence[Any]:
+        look = partial(calls.results, self._database, sent)
+        if found := self._session.wait_for(look, _QUEUE, _USUAL_SECONDS):
+            return found
+        if not any(_QUEUE in worker.queues for worker in overview.live_workers(self._database)):
+            raise UnavailableError("No worker serves the interactive lane. Start `razbor worker`.")
+        if found := self._session.wait_for(look, _QUEUE, _MOST_SECONDS - _USUAL_SECONDS):
+            return found
+        raise UnavailableError(
+            f"The workers did not answer in {_MOST_SECONDS} s. Try again, or submit a job."
+        )

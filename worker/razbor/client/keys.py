@@ -1,0 +1,84 @@
+"""Keys for the HTTP API, and the desk's sign-ins."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import ConflictError, NotFoundError
+from razbor.contracts.keys import Caller, Key, Role
+from razbor.contracts.validation import parse, storable
+from razbor.store import keys
+from razbor.store.database import Database
+
+OWNER = Caller(name="owner", role="admin")
+SIGN_IN_SPAN = timedelta(hours=16)
+_LINK_SPAN = timedelta(hours=1)
+
+
+def new_secret() -> str:
+    """The prefix lets a secret scanner find a key, and keeps it from being read as an option."""
+    return f"rzb_{secrets.token_urlsafe(32)}"
+
+
+def _digest(secret: str) -> str:
+    """A secret has 256 random bits, so a quick hash is as safe as a slow one."""
+    return hashlib.sha256(storable(secret).encode()).hexdigest()
+
+
+def _sign_in(connection: Connection, caller: Caller, *, link: bool = False) -> str:
+    secret = new_secret()
+    keys.add_sign_in(
+        connection, caller.name, _digest(secret), _LINK_SPAN if link else SIGN_IN_SPAN, link=link
+    )
+    return secret
+
+
+class Keys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, name: str, role: Role) -> str:
+        """Returns the key, which cannot be read again."""
+        caller, secret = parse(Caller, {"name": name, "role": role}, "The key"), new_secret()
+        with self._database.transaction() as connection:
+            if not keys.add(connection, caller, _digest(secret)):
+                raise ConflictError(
+                    f"There is a key named {caller.name!r}. Revoke it, or choose another name."
+                )
+        return secret
+
+    def listing(self) -> list[Key]:
+        with self._database.transaction() as connection:
+            return keys.listing(connection)
+
+    def revoke(self, name: str) -> None:
+        """Its sign-ins end with it."""
+        with self._database.transaction() as connection:
+            if not keys.revoke(connection, storable(name)):
+                raise NotFoundError(f"There is no live key named {name!r}. `razbor keys list` shows them.")
+
+    def holder(self, key: str) -> Caller | None:
+        with self._database.transaction() as connection:
+            return keys.holder(connection, _digest(key))
+
+    def owner_link(self) -> str:
+        """A secret that signs in once, as an admin whose key nobody has seen."""
+        with self._database.transaction() as connection:
+            keys.add(connection, OWNER, _digest(new_secret()))
+            return _sign_in(connection, OWNER, link=True)
+
+    def sign_in(self, secret: str, *, link: bool) -> str | None:
+        """Exchange a key or a link for a cookie, if it is good."""
+        with self._database.transaction() as connection:
+            caller = (keys.spend_link if link else keys.holder)(connection, _digest(secret))
+            return None if caller is None else _sign_in(connection, caller)
+
+    def signed_in(self, cookie: str) -> Caller | None:
+        with self._database.transaction() as connection:
+            return keys.signed_in(connection, _digest(cookie))
+
+    def sign_out(self, cookie: str) -> None:
+        with self._database.transaction() as connection:
+            keys.remove_sign_in(connection, _digest(cookie))

@@ -1,0 +1,57 @@
+"""What System One calls keep in the ledger while they last."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from razbor.contracts.model import ModelRef
+from razbor.contracts.task import Task
+from razbor.store.database import run
+
+# No user can write a name with a leading space, and with no current version it is in no list.
+_TASK_NAME = " system one"
+
+
+def version_id(connection: Connection, task: Task, model: ModelRef) -> int:
+    """The hidden version under which this model answers questions of the task's type."""
+    # The empty update locks the task, so that two servers do not pick one number.
+    task_id = run(
+        connection,
+        "INSERT INTO tasks (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET name = :name RETURNING id",
+        name=_TASK_NAME,
+    ).scalar_one()
+    saved = run(
+        connection,
+        """
+        INSERT INTO versions (task_id, number, digest, definition, model, revision)
+        SELECT :task, coalesce(max(number), 0) + 1, :digest, CAST(:definition AS json), :model, :revision
+        FROM versions WHERE task_id = :task
+        ON CONFLICT (task_id, digest) DO UPDATE SET definition = excluded.definition RETURNING id
+        """,
+        task=task_id,
+        digest=f"{task.type} {model}",
+        definition=task.model_dump_json(),
+        model=model.name,
+        revision=model.revision,
+    )
+    return int(saved.scalar_one())
+
+
+def skip_the_disk(connection: Connection) -> None:
+    """Commit without waiting for the disk: if Postgres crashes, the caller simply asks again."""
+    run(connection, "SET LOCAL synchronous_commit = off")
+
+
+def progress(connection: Connection, job_ids: list[int]) -> Sequence[Any]:
+    """A line for each row of the jobs, in order: the job's error, and the result if there is one."""
+    return run(
+        connection,
+        """
+        SELECT j.error, s.status, s.reason, s.probabilities, s.tokens
+        FROM jobs j CROSS JOIN generate_series(0, j.total - 1) AS p (position)
+        LEFT JOIN LATERAL (SELECT * FROM results WHERE job_id = j.id AND position = p.position LIMIT 1) s ON true
+        WHERE j.id = ANY(CAST(:jobs AS bigint[])) ORDER BY j.id, p.position
+        """,
+        jobs=job_ids,
+    ).all()

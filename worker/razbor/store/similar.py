@@ -1,0 +1,56 @@
+"""Labelled texts that share rare words with a row, by Postgres's own stemmer and index."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from razbor.store.database import run
+from razbor.store.tables import LABEL_WORDS
+
+_WORDS = 40
+# A word in this many labels says little, so the rest of them need not be read.
+_COMMON = 300
+_CANDIDATES = 40
+_LEAST_SHARE = 0.25
+
+
+def labels_like(connection: Connection, task_id: int, job_id: int, position: int) -> Sequence[Any]:
+    """Text, options and answer of the task's nearest labels to the same question, the nearest first."""
+    # Under a LIMIT the planner hopes for early luck in a scan, and would stem every label.
+    run(connection, "SET LOCAL enable_seqscan = off")
+    return run(
+        connection,
+        f"""
+        WITH own AS (SELECT text, question FROM rows WHERE job_id = :job AND position = :position),
+        words AS (
+            SELECT lexeme FROM own, unnest({LABEL_WORDS}) WHERE lexeme ~ '^[^[:punct:][:space:]]+$'
+            ORDER BY positions[1] LIMIT :words),
+        hits AS (
+            SELECT id, lexeme, ln(1 + :common / CAST(count(*) OVER (PARTITION BY lexeme) AS float8)) AS weight
+            FROM words CROSS JOIN LATERAL (
+                SELECT id FROM (
+                    SELECT id, task_id, job_id, position FROM labels
+                    WHERE {LABEL_WORDS} @@ CAST(lexeme AS tsquery) OFFSET 0) l
+                WHERE task_id = :task AND (job_id, position) IS DISTINCT FROM (:job, :position)
+                LIMIT :common) having_it),
+        shared AS (
+            SELECT id, sum(weight) AS weight FROM hits GROUP BY id
+            HAVING sum(weight) >= :share * (SELECT sum(weight) FROM (SELECT DISTINCT lexeme, weight FROM hits) w)
+                OR count(*) > 2
+            ORDER BY 2 DESC, id DESC LIMIT :candidates)
+        SELECT text, options, answer FROM (
+            SELECT DISTINCT ON (digest) l.*, weight / sqrt(10 + length({LABEL_WORDS})) AS nearness
+            FROM shared CROSS JOIN LATERAL (SELECT * FROM labels WHERE id = shared.id LIMIT 1) l
+            WHERE question IS NOT DISTINCT FROM (SELECT question FROM own)
+            ORDER BY digest, l.id DESC) distinct_texts
+        ORDER BY nearness DESC, id DESC
+        """,
+        task=task_id,
+        job=job_id,
+        position=position,
+        words=_WORDS,
+        common=_COMMON,
+        share=_LEAST_SHARE,
+        candidates=_CANDIDATES,
+    ).all()
