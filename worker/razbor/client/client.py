@@ -21,7 +21,18 @@ from razbor.contracts.settings import Settings
 from razbor.contracts.table import Table
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
-from razbor.pipeline import calibrations, feed, intake, jobs, labels, metrics, overview, reviews, submit, tasks
+from razbor.pipeline import (
+    calibrations,
+    feed,
+    intake,
+    jobs,
+    labels,
+    metrics,
+    overview,
+    reviews,
+    submit,
+    tasks,
+)
 from razbor.store.tasks import Version
 
 TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
