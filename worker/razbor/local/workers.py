@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 _PROCESS_BYTES = 2 * 2**30
 _RESTART_SECONDS = 1
 _FINISH_SECONDS = 10
-_LEARNER_NICENESS = 10
+# Half a scoring process's share of a core: any less, and a bulk job would starve the fit.
+_LEARNER_NICENESS = 3
 _MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 

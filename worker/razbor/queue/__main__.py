@@ -8,7 +8,7 @@ from razbor.contracts import queues
 from razbor.queue.sweeper import Sweeper, stop_with_parent
 
 # A process that has fitted holds models and matrices that it will not need for a while.
-_LEARNER_KILOBYTES = 400_000
+_LEARNER_KILOBYTES = 1_200_000
 
 
 def main(name: str, processes: int, parent: int, served: list[str]) -> int:
