@@ -3,7 +3,7 @@
     python benchmarks/parity.py DATA CHECKPOINT
 
 CHECKPOINT is in Ru-Jev's format; stand_in.py builds one. Δp is the largest change in a row's probabilities,
-at the checkpoint's temperature unless another is named.
+at the checkpoint's temperature unless another is named. Speeds are for one thread, by its CPU time.
 """
 
 import argparse
@@ -21,14 +21,15 @@ from stand_in import massive, plain_recipe
 
 # About what a worker claims at once.
 ROWS_PER_CALL = 10
-SHORT_ROWS = 50
-LONG_ROWS = 10
+SHORT_ROWS = 40
+INDEPENDENCE_ROWS = 10
+LONG_ROWS = 8
 LONG_WORDS = 160
 LONG_OPTIONS = 5
 
 
-def load(checkpoint: Path, precision: Precision, threads: int) -> Scorer:
-    models.configure(threads=threads, precision=precision, keep=1)
+def load(checkpoint: Path, precision: Precision) -> Scorer:
+    models.configure(threads=1, precision=precision, keep=1)
     return models.load_scorer(locate.resolve(str(checkpoint)))
 
 
@@ -60,9 +61,9 @@ def against_plain(name: str, asks: list[Ask], checkpoint: Path, scorers: dict[st
         run(asks[:1])
     for start in range(0, len(asks), ROWS_PER_CALL):
         for key, run in runners.items():
-            began = time.perf_counter()
+            began = time.process_time()
             values[key].extend(run(asks[start : start + ROWS_PER_CALL]))
-            seconds[key] += time.perf_counter() - began
+            seconds[key] += time.process_time() - began
     for key, scorer in scorers.items():
         compare(
             f"{name}: {key} against the plain recipe",
@@ -90,7 +91,6 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("--split", default="test", choices=["dev", "test"])
     parser.add_argument("--rows", type=int, default=500, help="rows on which bf16 is compared with fp32")
-    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
 
     texts, labels, options = massive(arguments.data, arguments.split)
@@ -101,7 +101,7 @@ def main() -> None:
         Ask(" ".join(". ".join(draw.sample(texts, 60)).split()[:LONG_WORDS]), options[:LONG_OPTIONS])
         for _ in range(LONG_ROWS)
     ]
-    scorers = {name: load(arguments.checkpoint, name, arguments.threads) for name in ("fp32", "bf16")}
+    scorers = {name: load(arguments.checkpoint, name) for name in ("fp32", "bf16")}
 
     against_plain("short", asks[:SHORT_ROWS], arguments.checkpoint, scorers)
     against_plain("long", long, arguments.checkpoint, scorers)
@@ -113,7 +113,7 @@ def main() -> None:
     )
     print(f"the checkpoint: accuracy {right:.3f}, standard deviation of logits {exact.std():.2f}")
     for name, scorer in scorers.items():
-        independence(name, scorer, asks[:20], long[0])
+        independence(name, scorer, asks[:INDEPENDENCE_ROWS], long[0])
 
 
 if __name__ == "__main__":

@@ -127,13 +127,23 @@ def test_a_reranker_reads_the_option_as_its_query(load, tmp_path, model_type, se
     assert values(load(tmp_path, "bf16")).ravel() == pytest.approx(expected[:, 0].numpy(), abs=0.05)
 
 
-def test_a_reranker_takes_a_yes_no_question_as_its_query(load, tmp_path):
-    scorer = load(checkpoints.reranker(tmp_path))
-    bare, worded = (
-        Ask("Нет воды", words, "Авария?", True) for words in (("да", "нет"), ("срочно", "терпит"))
-    )
-    logits = plain_logits(tmp_path, ["Авария?", "Авария? срочно", "Авария? терпит"], ["Нет воды"] * 3)[:, 0]
-    assert values(scorer, [bare, worded]).ravel() == pytest.approx(np.insert(logits.numpy(), 1, 0), abs=1e-4)
+def test_a_reranker_reads_the_question_before_the_option(load, tmp_path):
+    actual = values(load(checkpoints.reranker(tmp_path)), [Ask("Нет воды", ("да", "нет"), "Авария?", True)])
+    expected = plain_logits(tmp_path, ["Авария? да", "Авария? нет"], ["Нет воды"] * 2)
+    assert actual == pytest.approx(expected.T.numpy(), abs=1e-4)
+
+
+def test_an_nli_model_tests_a_statement_as_it_is_and_a_question_with_each_answer(load, tmp_path):
+    asks = [Ask("Нет воды", ("да", "нет"), words, yes_no=True) for words in ("Это авария.", "Авария?")]
+    actual = values(load(checkpoints.nli(tmp_path)), asks)
+    logits = plain_logits(tmp_path, ["Нет воды"] * 3, ["Это авария.", "Авария? да", "Авария? нет"])
+    assert actual.ravel() == pytest.approx(np.insert(logits.softmax(1)[:, 1].logit().numpy(), 1, 0), abs=1e-4)
+
+
+def test_several_threads_give_the_same_scores(load, ru_jev):
+    models.configure(threads=2, precision="fp32", keep=1)
+    actual = values(models.load_scorer(locate.resolve(str(ru_jev))))
+    assert actual == pytest.approx(values(load(ru_jev)), abs=1e-3)
 
 
 def test_an_nli_model_gives_the_log_odds_of_entailment_in_the_options_language(load, tmp_path):

@@ -16,8 +16,6 @@ NARROWEST_WINDOW = 8
 NO_ROOM = "The question and an option leave no room for the text in the model's {} tokens. Shorten them."
 NOT_FINITE = "The model gave a score that is not a finite number. Check its weights."
 
-_BARE_YES = frozenset({"да", "yes", "верно", "истина", "true"})
-
 
 @dataclass(frozen=True)
 class Form:
@@ -28,11 +26,6 @@ class Form:
     text_first: bool
     # The words before and after the text in its own segment.
     frame: Callable[[Ask], tuple[str, str]] = lambda _: ("", "")
-
-
-def bare_question(ask: Ask) -> str | None:
-    """The question of a yes/no ask whose options say no more than yes and no."""
-    return ask.question if ask.yes_no and ask.options[0].casefold() in _BARE_YES else None
 
 
 @dataclass(frozen=True)

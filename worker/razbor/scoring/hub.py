@@ -4,9 +4,9 @@ import queue
 import threading
 from pathlib import Path
 
+import httpx2
 from huggingface_hub import hf_hub_download, model_info, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RevisionNotFoundError
-from huggingface_hub.utils import httpx, validate_repo_id
 
 from razbor.scoring.families import CONFIG, FILE_PATTERNS, WEIGHTS, CheckpointError, Listing
 
@@ -14,15 +14,11 @@ DEADLINE_SECONDS = 6.0
 # With a copy to fall back on, a closed network should not slow every command by the whole deadline.
 CACHED_DEADLINE_SECONDS = 2.0
 
-_HUB_ERRORS = (OSError, httpx.HTTPError)
+_HUB_ERRORS = (OSError, httpx2.HTTPError)
 
 
 def look_up(name: str, revision: str) -> tuple[str, Listing]:
     """The commit that `revision` names and what it holds: by the Hub, or failing that by the cache."""
-    try:
-        validate_repo_id(name)
-    except HFValidationError as error:
-        raise CheckpointError("it is neither a folder nor a Hub id") from error
     cached = _cached(name, revision)
     if cached is None:
         return _ask(name, revision, DEADLINE_SECONDS)
@@ -52,6 +48,8 @@ def _cached(name: str, revision: str) -> Path | None:
                 name, revision=revision, allow_patterns=list(FILE_PATTERNS), local_files_only=True
             )
         )
+    except HFValidationError as error:
+        raise CheckpointError("it is neither a folder nor a Hub id") from error
     except FileNotFoundError:
         return None
     # `_ask` leaves a snapshot that holds only the config.

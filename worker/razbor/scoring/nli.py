@@ -6,13 +6,14 @@ from pathlib import Path
 
 from torch import Tensor
 
-from razbor.scoring.cross_encoder import CrossEncoder, Form, bare_question
+from razbor.scoring.cross_encoder import CrossEncoder, Form
 from razbor.scoring.families import Listing
 from razbor.scoring.network import Network, open_network, window
 from razbor.scoring.scorer import Ask, Precision, Scorer
 from razbor.scoring.tokens import Tokens, Vocabulary
 
 _CYRILLIC = re.compile("[а-яё]", re.IGNORECASE)
+_BARE_YES = frozenset({"да", "yes", "верно", "истина", "true"})
 
 
 def _hypothesis(question: str | None, option: str) -> str:
@@ -23,8 +24,10 @@ def _hypothesis(question: str | None, option: str) -> str:
 
 
 def _hypotheses(ask: Ask) -> Sequence[str | None]:
-    if question := bare_question(ask):
-        return question, None
+    # A statement is a hypothesis as it stands. A question is none until an answer follows it.
+    is_statement = ask.question and "?" not in ask.question
+    if ask.yes_no and is_statement and ask.options[0].casefold() in _BARE_YES:
+        return ask.question, None
     return [_hypothesis(ask.question, option) for option in ask.options]
 
 

@@ -5,16 +5,13 @@ from pathlib import Path
 
 from torch import Tensor
 
-from razbor.scoring.cross_encoder import CrossEncoder, Form, bare_question
+from razbor.scoring.cross_encoder import CrossEncoder, Form
 from razbor.scoring.network import Network, open_network, window
 from razbor.scoring.scorer import Ask, Precision, Scorer
 from razbor.scoring.tokens import Tokens, Vocabulary
 
 
-def _queries(ask: Ask) -> Sequence[str | None]:
-    # "Yes" and "no" are no queries. The logit is already the log-odds that the text bears on the question.
-    if question := bare_question(ask):
-        return question, None
+def _queries(ask: Ask) -> list[str]:
     return [f"{ask.question} {option}" if ask.question else option for option in ask.options]
 
 
