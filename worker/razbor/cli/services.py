@@ -1,4 +1,4 @@
-"""up, worker, migrate: the parts that keep running."""
+"""up, serve, worker, migrate: the parts that keep running."""
 
 import signal
 import sys
@@ -11,6 +11,9 @@ from razbor.cli.terminal import say
 
 app = typer.Typer()
 
+Host = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")]
+
 
 def log_as_service() -> None:
     from razbor import logs
@@ -19,14 +22,29 @@ def log_as_service() -> None:
 
 
 @app.command()
-def up() -> None:
-    """Run everything on this machine, until stopped."""
+def up(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Run everything on this machine, until stopped, and print a link that signs you in to the desk."""
     from razbor import Client
+    from razbor.web import server
 
     log_as_service()
-    with Client(migrate=True) as client, suppress(KeyboardInterrupt):
+    with server.listen(host, port) as listener, Client(migrate=True) as client, suppress(KeyboardInterrupt):
         client.session.start_workers(service=True)
-        signal.pause()
+        say("The desk is at this link. It signs you in once, within an hour:")
+        print(f"{server.address_of(listener)}/sign-in?link={client.keys.owner_link()}", flush=True)
+        server.serve(client, listener)
+
+
+@app.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Run the HTTP API and the desk, until stopped, and print their address."""
+    from razbor import Client
+    from razbor.web import server
+
+    log_as_service()
+    with server.listen(host, port) as listener, Client() as client, suppress(KeyboardInterrupt):
+        print(server.address_of(listener), flush=True)
+        server.serve(client, listener)
 
 
 @app.command()

@@ -29,10 +29,13 @@ class Answered(BaseModel):
     answer: str = Field(description="The key that was recorded.")
 
 
-class LabelsRequest(_Strict):
-    rows: Rows = Field(description="Rows with a `label`.")
+class LabelUse(_Strict):
     train_only: bool = Field(default=False, description="The rows were picked by hand, and set no threshold.")
     skip_unknown: bool = Field(default=False, description="Leave out rows whose label is no option.")
+
+
+class LabelsRequest(LabelUse):
+    rows: Rows = Field(description="Rows with a `label`.")
 
 
 class ResultPage(BaseModel):

@@ -16,13 +16,16 @@ class Imported(BaseModel):
     faults: list[str] = Field(description="Why, for the first few of them.")
 
 
-class Correction(BaseModel):
-    """A row sent back: with the right answer or, with none, for review."""
-
+class RowName(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: Name = Field(description="The producer's id of the row.")
-    answer: Words | None = None
     task: Name | None = Field(default=None, description="Narrows down an id that several rows share.")
     job: int | None = Field(default=None, ge=1, lt=2**63, description="Likewise.")
     position: int | None = Field(default=None, ge=0, description="Likewise, within a job; from 0.")
+
+
+class Correction(RowName):
+    """A row sent back: with the right answer or, with none, for review."""
+
+    answer: Words | None = None

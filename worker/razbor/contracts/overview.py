@@ -32,6 +32,13 @@ class TaskStatus(BaseModel):
     reviews: QueueDepth
     advice: str | None = Field(description="What is in the way of accepting rows, and what to do next.")
 
+    @property
+    def audited_error(self) -> float | None:
+        return self.audit_errors / self.audits if self.audits else None
+
+    def exceeds_target(self, error: float | None) -> bool:
+        return error is not None and self.max_error is not None and error > self.max_error
+
 
 class Overview(BaseModel):
     jobs: list[JobStatus]

@@ -57,6 +57,10 @@ class Quality(BaseModel):
     confusions: list[Confusion]
     options: list[OptionError]
 
+    @property
+    def worst_options(self) -> list[OptionError]:
+        return sorted(self.options, key=lambda own: (-(own.error or 0), -own.accepted))
+
 
 class Summary(BaseModel):
     """Stored with each calibration."""

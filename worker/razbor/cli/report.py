@@ -1,0 +1,111 @@
+"""report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from razbor.cli import arguments as arg
+from razbor.cli.learning import TaskArgument, catch_up
+from razbor.cli.terminal import percent, say, show, show_table
+from razbor.contracts.errors import RazborError, UnavailableError
+
+if TYPE_CHECKING:
+    from razbor.contracts.overview import TaskStatus
+    from razbor.contracts.report import Quality, Report
+
+app = typer.Typer()
+
+_BUDGETS = (0.05, 0.1, 0.2, 0.5)
+_OPTIONS_SHOWN = 15
+_CONFUSIONS_SHOWN = 5
+
+
+@app.command()
+def report(
+    task: TaskArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also write an HTML page with pictures.")
+    ] = None,
+    language: Annotated[Literal["en", "ru"], typer.Option(help="The page's language.")] = "en",
+    as_json: arg.AsJson = False,
+) -> None:
+    """Show how well a task is decided: out of fold on its labels, and by live audits."""
+    from razbor import Client
+
+    if output is not None and output.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the page's name must end in .html. For JSON, use --json.")
+    name = arg.task_name(task)
+    with Client(own_workers=True) as client:
+        try:
+            catch_up(client, name)
+        except UnavailableError:
+            raise
+        except RazborError:
+            # A failed fit is part of the report, as its advice. A missing task is reported just below.
+            pass
+        found = client.report(name)
+    print(found.model_dump_json(indent=2)) if as_json else _show(found)
+    if output is not None:
+        from razbor.files.blame import about_file
+        from razbor.reports.page import report_page
+
+        with about_file(str(output)):
+            output.write_text(report_page(found, language), encoding="utf-8")
+        say(f"The page is in {output}.")
+
+
+def _show(report: "Report") -> None:
+    task, calibration = report.task, report.calibration
+    show(f"{task.name}, version {task.version}, {task.model}")
+    show(f"Labels: {task.labels:,}, of which {task.fair_labels:,} are a fair sample.")
+    if calibration is not None:
+        threshold = "" if task.threshold is None else f", threshold {task.threshold:.3f}"
+        show(f"Calibration {calibration.number} ({calibration.method}){threshold}.")
+        if calibration.quality is not None:
+            _show_quality(task, calibration.quality)
+    show(f"\nLive: {percent(task.decided_alone)} of the newest {task.recent_rows:,} rows were decided alone.")
+    audited = f"{task.audit_errors:,} of {task.audits:,} wrong, {_judged(task, task.audited_error)}"
+    show(f"Audits: {audited if task.audits else 'none answered yet'}.")
+    if task.advice:
+        show(f"\n{task.advice}")
+
+
+def _judged(task: "TaskStatus", error: float | None) -> str:
+    return percent(error) + (" (over the target)" if task.exceeds_target(error) else "")
+
+
+def _show_quality(task: "TaskStatus", quality: "Quality") -> None:
+    show(f"\nOut of fold, on {quality.rows:,} labels{'' if quality.fair else ' that are no fair sample'}:")
+    show(f"Accuracy {percent(quality.accuracy)}, ECE {quality.ece:.3f}, AURC {quality.aurc:.3f}.")
+    error = f" with an error of {_judged(task, quality.accepted_error)}" if quality.accepted else ""
+    target = f"; the target is {percent(task.max_error)}" if task.max_error else ""
+    show(f"Accepted: {percent(quality.accepted)}{error}{target}.")
+    if budgets := [point for point in quality.budgets if point.budget in _BUDGETS]:
+        show("")
+        show_table(
+            ("review budget", "errors caught", "ECARB", "ceiling"),
+            [
+                (f"{at.budget:.0%}", percent(at.caught), f"{at.ecarb:.2f}", f"{at.ceiling:.2f}")
+                for at in budgets
+            ],
+        )
+    if accepted := [own for own in quality.worst_options if own.accepted]:
+        show("")
+        show_table(
+            ("option", "accepted", "wrong", "error"),
+            [
+                (own.option, own.accepted, own.errors, _judged(task, own.error))
+                for own in accepted[:_OPTIONS_SHOWN]
+            ],
+        )
+        if len(accepted) > _OPTIONS_SHOWN:
+            show(
+                f"and {len(accepted) - _OPTIONS_SHOWN} more with no higher error; -o and --json have them all."
+            )
+    if quality.confusions:
+        show("")
+        show_table(
+            ("right answer", "confused with", "rows"),
+            [(pair.answer, pair.choice, pair.rows) for pair in quality.confusions[:_CONFUSIONS_SHOWN]],
+        )

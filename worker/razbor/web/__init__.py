@@ -1,0 +1,1 @@
+"""The HTTP API and the review desk. Both are thin layers over `Client`."""

@@ -1,0 +1,77 @@
+"""Tasks, their labels and their reports."""
+
+from pathlib import Path
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Query, Request
+
+from razbor.contracts import limits
+from razbor.contracts.http import LabelsRequest, LabelUse
+from razbor.contracts.labels import Imported
+from razbor.contracts.report import Report
+from razbor.contracts.task import Task, TaskVersion, Words
+from razbor.files.formats import format_of
+from razbor.pipeline.intake import Rows
+from razbor.web.access import ThisCaller, router_for
+from razbor.web.api.uploads import FILE_BODY, Upload
+from razbor.web.bodies import uploaded
+from razbor.web.site import Site, ThisSite
+
+anyone = router_for(None, tag="tasks")
+producers = router_for("producer", tag="tasks", body_bytes=limits.TASK_FILE_BYTES)
+# Labels set the threshold for everyone's rows.
+admins = router_for("admin", tag="tasks")
+uploads = router_for("admin", tag="tasks", body_bytes=limits.UPLOAD_BYTES)
+ROUTERS = (uploads, admins, producers, anyone)
+
+
+class LabelsUpload(Upload, LabelUse):
+    label_column: Words | None = None
+
+
+@anyone.get("/v1/tasks")
+def list_tasks(site: ThisSite) -> list[TaskVersion]:
+    return site.client.tasks()
+
+
+@producers.post("/v1/tasks")
+def define_task(site: ThisSite, caller: ThisCaller, task: Task) -> TaskVersion:
+    """Store a task. Only an admin may change a stored one, or name a model that the server does not offer."""
+    return site.client.task(task, offered=site.offered_to(caller))
+
+
+@anyone.get("/v1/tasks/{name:path}/report")
+def get_report(site: ThisSite, name: str) -> Report:
+    """What `razbor report --json` prints."""
+    return site.client.report(name)
+
+
+@anyone.get("/v1/tasks/{name:path}")
+def get_task(site: ThisSite, name: str) -> TaskVersion:
+    return site.client.task(name)
+
+
+@admins.post("/v1/tasks/{name:path}/labels", status_code=202)
+async def import_labels(site: ThisSite, name: str, labels: LabelsRequest) -> Imported:
+    """Import labelled rows. A worker then fits a calibration; the report says `fitting` meanwhile."""
+    return await to_thread.run_sync(_learn, site, name, labels.rows, labels, limiter=site.bulk_threads)
+
+
+@uploads.post("/v1/tasks/{name:path}/labels/file", status_code=202, openapi_extra=FILE_BODY)
+async def import_labels_file(
+    request: Request, site: ThisSite, name: str, how: Annotated[LabelsUpload, Query()]
+) -> Imported:
+    """Import a file of labelled rows."""
+    format_of(how.filename)
+    await to_thread.run_sync(site.client.task, name)
+
+    def learn(copy: Path) -> Imported:
+        return _learn(site, name, how.table(copy, how.label_column, labelled=True), how)
+
+    async with uploaded(request) as copy:
+        return await to_thread.run_sync(learn, copy, limiter=site.bulk_threads)
+
+
+def _learn(site: Site, task: str, rows: Rows, use: LabelUse) -> Imported:
+    return site.client.learn(task, rows, train_only=use.train_only, skip_unknown=use.skip_unknown, wait=False)
