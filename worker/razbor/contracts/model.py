@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 DEFAULT_MODEL = "besktech/ru-jev"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+NO_EMBEDDER = "none"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ DecisionType = Literal["boolean", "choice", "scale"]
 NONE = "none"
 """The answer "none of these". A task with an option of this key has made it an ordinary option."""
 YES_NO = {"yes": "да", "no": "нет"}
+OWN_WORDING = "options"
+"""The name of the wording that a task scores with."""
 DEFAULT_MAX_ERROR = 0.05
 DEFAULT_AUDIT = 0.02
 
@@ -117,6 +119,10 @@ class Task(BaseModel):
     model: Words | None = Field(default=None, description="A Hub id, id@revision, or a folder.")
     review: ReviewPolicy = ReviewPolicy()
     scoring: Literal["auto", "exact"] = Field(default="auto", description="`exact` scores every option.")
+    # Never stored: scoring does not read them, and a new version would start with no calibration.
+    wordings: dict[Name, dict[Words, Words]] = Field(
+        default={}, exclude=True, description="For `train` and `compare`: by name, other words for some keys."
+    )
 
     @field_validator("review", mode="before")
     @classmethod
@@ -131,6 +137,17 @@ class Task(BaseModel):
         unknown = [key for key in self.review.always if keys and key not in keys]
         if unknown:
             raise ValueError(f"review.always names {unknown[0]!r}, which is not an option's key")
+        return self
+
+    @model_validator(mode="after")
+    def _wordings_fit(self) -> Self:
+        options = self.shared_options or {}
+        for name, words in self.wordings.items():
+            if name == OWN_WORDING:
+                raise ValueError(f"the task's own wording is named {name!r}, so no other can be")
+            if unknown := [key for key in words if key not in options]:
+                raise ValueError(f"the wording {name!r} names {unknown[0]!r}, which is not an option's key")
+            _refuse_repeats(list((options | words).values()), f"words in the wording {name!r}")
         return self
 
     @property

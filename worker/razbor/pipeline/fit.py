@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from razbor.contracts.errors import RazborError, UnavailableError
-from razbor.contracts.model import ModelRef
+from razbor.contracts.model import NO_EMBEDDER, ModelRef
 from razbor.contracts.report import Summary
 from razbor.deciding import fitting
 from razbor.deciding.inputs import Mask, Options, Score
@@ -33,7 +33,6 @@ from razbor.store.tasks import Version
 
 logger = logging.getLogger(__name__)
 
-NO_EMBEDDER = "none"
 _ATTEMPTS = 5
 _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.

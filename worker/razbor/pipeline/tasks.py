@@ -56,7 +56,8 @@ def _unchanged(current: Version, task: Task, offered: Sequence[str]) -> Version:
     """A definition that names no model agrees with whichever one the task has."""
     names = {None, current.task.model, str(current.model)}
     names |= {model for model in offered if str(Path(model).expanduser().resolve()) == current.model.name}
-    if task.model not in names or task.model_copy(update={"model": current.task.model}) != current.task:
+    as_stored = task.model_copy(update={"model": current.task.model, "wordings": {}})
+    if task.model not in names or as_stored != current.task:
         raise _redefinition(task)
     # Mappings are equal in any order, and a scale is not.
     if list(task.options or ()) != list(current.task.options or ()):

@@ -23,11 +23,16 @@ class NewLabel:
     answer: str
     source: Source
 
+    @property
+    def fair(self) -> bool:
+        return self.source in ("history", "audit")
+
 
 @dataclass(frozen=True, slots=True)
 class Label:
     """All that is known of one distinct text."""
 
+    digest: UUID
     text: str
     question: str | None
     options: dict[str, str] | None
@@ -163,7 +168,7 @@ def distinct(connection: Connection, task_id: int, keys: list[str] | None, alike
     found = run(
         connection,
         f"""
-        SELECT text, question, options, answer, fair, rejected_by FROM (
+        SELECT digest, text, question, options, answer, fair, rejected_by FROM (
             SELECT DISTINCT ON (digest) * FROM (
                 SELECT l.*, bool_or({_FAIR}) OVER same_text AS fair, min(l.id) OVER same_text AS first_id,
                        count(*) OVER (PARTITION BY digest, answer) AS votes,
