@@ -1,5 +1,6 @@
 """From a model's name to a pinned revision, and from that to files on disk. No model library is imported."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,11 +51,11 @@ def explained(model: str, known: tuple[str, ...]) -> Iterator[None]:
 
 def _pin(model: str, check: Callable[[Listing], object]) -> ModelRef:
     name, revision = model, ""
-    if "@" in model and not Path(model).expanduser().is_dir():
+    if "@" in model and not _path_of(model).is_dir():
         name, _, revision = model.rpartition("@")
     if not name:
         raise CheckpointError("its name is empty")
-    folder = Path(name).expanduser()
+    folder = _path_of(name)
     if folder.is_dir() or name.startswith(("/", ".", "~")):
         check(Listing.of(_existing(folder)))
         ref = ModelRef(str(folder.resolve()), revision or digest(folder))
@@ -66,6 +67,11 @@ def _pin(model: str, check: Callable[[Listing], object]) -> ModelRef:
     commit, listing = hub.look_up(name, revision or "main")
     check(listing)
     return ModelRef(name, commit)
+
+
+def _path_of(name: str) -> Path:
+    # Path.expanduser raises RuntimeError for the home of a user who does not exist.
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def _existing(folder: Path) -> Path:
