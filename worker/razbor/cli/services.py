@@ -1,6 +1,7 @@
 """up, serve, worker, migrate: the parts that keep running."""
 
 import signal
+import socket
 import sys
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -8,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from razbor.cli.terminal import say
+from razbor.contracts.errors import UnavailableError
 
 app = typer.Typer()
 
@@ -53,12 +55,20 @@ def worker(
     processes: Annotated[
         int | None, typer.Option(min=1, help="By default, one a core as memory allows.")
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only tell whether this machine's workers live.")
+    ] = False,
 ) -> None:
     """Run this machine's workers, until stopped."""
     from razbor import Client
     from razbor.contracts.job import LANES
     from razbor.contracts.settings import Settings
 
+    if check:
+        with Client(own_workers=False) as client:
+            if not any(own.name.endswith(f"@{socket.gethostname()}") for own in client.workers()):
+                raise UnavailableError("No worker on this machine has reported lately.")
+        return
     log_as_service()
     settings = Settings.load()
     settings = settings.model_copy(update={"processes": processes or settings.processes})

@@ -33,7 +33,7 @@ def fragment(request: Request, template: str, **values: Any) -> str:
 
 def page(request: Request, template: str, status_code: int = 200, **values: Any) -> HTMLResponse:
     usual = {
-        "caller": getattr(request.state, "caller", None),
+        "me": getattr(request.state, "caller", None),
         "csrf": csrf_token(request.cookies.get(COOKIE, "")),
         "path": request.scope["path"],
         "chosen": request.query_params.get("task", ""),

@@ -1,0 +1,75 @@
+"""Follow razbor's feed, and keep a table of where each request is routed.
+
+    RAZBOR_KEY=... python feed_consumer.py http://127.0.0.1:8000 routes.db [--once]
+
+It needs only the standard library and a producer's key. The cursor is stored in the same transaction as
+the routes, so each event takes effect exactly once, wherever the program is killed.
+"""
+
+import argparse
+import http.client
+import json
+import os
+import sqlite3
+import sys
+import time
+import urllib.error
+import urllib.request
+
+WAIT_SECONDS = 30
+RETRY_SECONDS = 2
+SCHEMA = """
+    CREATE TABLE IF NOT EXISTS routes (job, position, id, department, decided_by, PRIMARY KEY (job, position));
+    CREATE TABLE IF NOT EXISTS feed AS SELECT 0 AS cursor;
+"""
+
+
+def read_page(url: str, after: int, wait: int) -> dict:
+    """Waits out restarts and outages. A refusal, such as a revoked key, ends the program."""
+    request = urllib.request.Request(
+        f"{url}/v1/feed?after={after}&wait={wait}",
+        headers={"Authorization": f"Bearer {os.environ['RAZBOR_KEY']}"},
+    )
+    while True:
+        try:
+            with urllib.request.urlopen(request, timeout=wait + 15) as response:
+                return json.load(response)
+        except (OSError, http.client.HTTPException) as error:
+            if isinstance(error, urllib.error.HTTPError) and error.code < 500:
+                sys.exit(f"razbor refused: {error.read().decode()}")
+            print(f"razbor is away ({error}); trying again.", file=sys.stderr)
+            time.sleep(RETRY_SECONDS)
+
+
+def handle(routes: sqlite3.Connection, event: dict) -> None:
+    """A later event replaces the earlier ones: an undo takes a route away, and a correction changes it."""
+    row = event["job"], event["position"]
+    if event["answer"] is None:
+        routes.execute("DELETE FROM routes WHERE job = ? AND position = ?", row)
+    else:
+        route = event["id"], event["answer"], event["by"] or "razbor"
+        routes.execute("REPLACE INTO routes VALUES (?, ?, ?, ?, ?)", row + route)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("url")
+    parser.add_argument("database")
+    parser.add_argument("--once", action="store_true", help="stop at the end of the feed")
+    given = parser.parse_args()
+
+    routes = sqlite3.connect(given.database)
+    routes.executescript(SCHEMA)
+    while True:
+        (cursor,) = routes.execute("SELECT cursor FROM feed").fetchone()
+        page = read_page(given.url, cursor, 0 if given.once else WAIT_SECONDS)
+        with routes:
+            for event in page["events"]:
+                handle(routes, event)
+            routes.execute("UPDATE feed SET cursor = ?", [page["cursor"]])
+        if given.once and not page["events"]:
+            return
+
+
+if __name__ == "__main__":
+    main()
