@@ -1,6 +1,7 @@
 """`Client`: every use case, for one razbor installation."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,7 @@ from razbor.contracts.job import Delivery, Lane
 from razbor.contracts.labels import Correction, Imported
 from razbor.contracts.metrics import Metrics
 from razbor.contracts.overview import Overview, WorkerStatus
+from razbor.contracts.purge import Purge, Purged
 from razbor.contracts.report import Calibration, Report, RuJevCalibration
 from razbor.contracts.result import Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
@@ -189,6 +191,28 @@ class Client:
             self._database, self.session.notices, query.after, query.limit, query.task, query.wait
         )
 
+    def purge(
+        self,
+        *,
+        older_than: timedelta | None = None,
+        job: int | None = None,
+        row_id: str | None = None,
+        task: str | None = None,
+        dry_run: bool = False,
+    ) -> Purged:
+        """Erase what meets every condition given, with every copy of its texts. Waits for the refits."""
+        from razbor.pipeline import purge
+
+        wanted = parse(
+            Purge, {"older_than": older_than, "job": job, "row_id": row_id, "task": task}, "The purge"
+        )
+        if dry_run:
+            return purge.rehearse(self._database, wanted, self.session.settings)
+        erased = purge.erase(self._database, wanted)
+        for version in erased.refitting:
+            self._catch_up(version, None)
+        return purge.finish(self._database, erased)
+
     def _version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
         return tasks.version_of(self._database, task_from(task), self.session.settings.model, offered)
 
@@ -213,7 +237,7 @@ class Client:
         if done is None:
             raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
         if done.fit_error:
-            raise RazborError(f"The labels are stored, but the fit failed. {done.fit_error}")
+            raise RazborError(f"The change to the labels is stored, but the fit failed. {done.fit_error}")
 
 
 def task_from(task: TaskLike) -> Task | str:

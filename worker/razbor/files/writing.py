@@ -35,7 +35,7 @@ def write_results(
 ) -> None:
     """`columns` is every input column that occurs in `rows`, in order."""
     layout = Layout(columns, option_keys)
-    with about_file(str(path)), _complete_or_absent(_target(path)) as draft:
+    with about_file(str(path)), complete_or_absent(path) as draft:
         match format_of(path.name):
             case "jsonl":
                 write_jsonl(draft, columns, rows)
@@ -65,7 +65,9 @@ def _target(path: Path) -> Path:
 
 
 @contextmanager
-def _complete_or_absent(target: Path) -> Iterator[Path]:
+def complete_or_absent(path: Path) -> Iterator[Path]:
+    """Yields a draft to write, which then takes the place of `path` in one step."""
+    target = _target(path)
     # A folder rather than a file: it is private, and takes the writers' scratch files away with it.
     with TemporaryDirectory(prefix=".razbor-", dir=target.parent) as folder:
         draft = Path(folder, "draft")

@@ -56,7 +56,7 @@ def refit(database: Database, version_id: int, embedder: str) -> list[Baton]:
             outcome = "The fit died every time it was tried. See the worker's log, and check its memory."
         elif found:
             try:
-                outcome = _fit(database, version, found, embedder)
+                outcome = fit_labels(database, version, found, embedder)
             except UnavailableError:
                 raise
             except RazborError as error:
@@ -80,7 +80,7 @@ def _finish(
         return jobs.batons_for_version(connection, version.id, _WAKE_JOBS)
 
 
-def _fit(database: Database, version: Version, found: list[Label], embedder: str) -> tuple[Fitted, Summary]:
+def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> tuple[Fitted, Summary]:
     kind, policy = kind_of(version.task), version.task.review
     shared = version.task.shared_options
     pinned = None

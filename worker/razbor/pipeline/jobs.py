@@ -46,7 +46,7 @@ def status_of(connection: Connection, job: Job) -> JobStatus:
         counts[status] += count
         if reason is not None:
             reasons[reason] = count
-    counts["queued"] += job.total - counts.total()
+    counts["queued"] += job.total - job.erased - counts.total()
     return JobStatus(
         id=job.id,
         idempotency_key=job.key,
@@ -55,7 +55,7 @@ def status_of(connection: Connection, job: Job) -> JobStatus:
         model=str(version.model),
         lane=job.lane,
         state="cancelled" if job.cancelled_at else "running" if job.remaining else "done",
-        total=job.total,
+        total=job.total - job.erased,
         counts=dict(+counts),
         reasons=reasons,
         error=job.error,

@@ -107,7 +107,7 @@ def import_labels(
 
 
 def _label(row: Row, answer: str, source: Source) -> NewLabel:
-    return new_label(row.text, row.question, row.options, answer, source)
+    return replace(new_label(row.text, row.question, row.options, answer, source), external_id=row.id)
 
 
 def _label_column(cells: Mapping[str, Any], names: ColumnNames) -> str:

@@ -9,8 +9,8 @@ _RELEASE_ROWS = 20_000
 
 
 def release(database: Database, version: Version) -> list[Baton]:
-    """Queue the waiting rows that the version's threshold may now accept."""
-    if version.threshold is None:
+    """Queue the waiting rows that the version's calibration may decide otherwise."""
+    if version.calibration is None:
         return []
     with database.transaction() as connection:
         outdated = reviews.outdated(

@@ -11,7 +11,7 @@ from razbor.deciding.drift import drift_start
 from razbor.deciding.schedule import refit_due
 from razbor.pipeline.release import release
 from razbor.pipeline.tasks import count_labels
-from razbor.store import audits, fits, jobs, labels, tasks
+from razbor.store import audits, fits, jobs, labels, purge, tasks
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
 from razbor.store.tasks import Version
@@ -24,15 +24,20 @@ _TRANSIENT_AGE = timedelta(minutes=15)
 
 
 def stalled(database: Database, lane: Lane, messages_waiting: int) -> list[Baton]:
-    """New messages for jobs that stand still, unless a long backlog explains it."""
+    """New messages for jobs that stand still, and only as many as are missing.
+
+    A job may just be waiting its turn, and every spare message would give it one more.
+    """
     with database.transaction() as connection:
-        return jobs.batons_for_stalled(connection, lane, _QUIET, max(_MOST_MESSAGES - messages_waiting, 0))
+        missing = jobs.count_due(connection, lane) - messages_waiting
+        return jobs.batons_for_stalled(connection, lane, _QUIET, min(max(missing, 0), _MOST_MESSAGES))
 
 
 def tend(database: Database) -> tuple[list[Baton], list[int]]:
     """Act on new labels and thresholds. Returns the jobs to wake, and the versions that are owed a fit."""
     with database.transaction() as connection:
         jobs.erase_abandoned(connection, _TRANSIENT_AGE)
+        purge.retire(connection)
         for version_id in fits.take_noted(connection):
             _look_at_labels(connection, tasks.version(connection, version_id))
         versions = fits.in_use(connection)

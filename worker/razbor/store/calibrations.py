@@ -30,9 +30,9 @@ def add(
         connection,
         """
         INSERT INTO calibrations (task_id, number, version_id, threshold, releases, embedder, embedder_revision,
-                                  summary, state)
+                                  summary, state, purges)
         SELECT :task, coalesce(max(number), 0) + 1, :version, :threshold, CAST(:releases AS json), :embedder,
-               :revision, CAST(:summary AS json), :state
+               :revision, CAST(:summary AS json), :state, :purges
         FROM calibrations WHERE task_id = :task RETURNING number
         """,
         task=version.task_id,
@@ -43,6 +43,7 @@ def add(
         revision=fitted.embedder.revision if fitted.embedder else None,
         summary=dumps(summary),
         state=fitted.state,
+        purges=version.purges,
     ).scalar_one()
     activate(connection, version, number)
     return number

@@ -30,6 +30,11 @@ _SESSION = f"""
     SET search_path = {SCHEMA};
     -- A frozen process must not keep its locks.
     SET idle_in_transaction_session_timeout = '20s';
+    SET application_name = 'razbor';
+    -- Nor must a machine that was cut off: the server's own default waits two hours.
+    SET tcp_keepalives_idle = 5;
+    SET tcp_keepalives_interval = 3;
+    SET tcp_keepalives_count = 3;
     -- Compiling costs more than any of these queries.
     SET jit = off
 """

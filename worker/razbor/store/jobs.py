@@ -22,6 +22,7 @@ class Job:
     version_id: int
     lane: Lane
     total: int
+    erased: int
     remaining: int
     baton: int
     transient: bool
@@ -40,6 +41,10 @@ class Baton:
 
 
 _FIELDS = ", ".join(Job.__dataclass_fields__)
+# LIMIT keeps this one look-up a job, and not a scan of every pending row.
+_DUE = """lane = :lane AND (
+    SELECT true FROM pending WHERE job_id = j.id AND (lease_until IS NULL OR lease_until < now())
+    ORDER BY position LIMIT 1)"""
 
 
 def _select(connection: Connection, rest: str, **parameters: object) -> list[Job]:
@@ -157,9 +162,13 @@ def batons_for_version(connection: Connection, version_id: int, limit: int) -> l
 
 def batons_for_stalled(connection: Connection, lane: Lane, quiet: timedelta, limit: int) -> list[Baton]:
     """Fresh messages for jobs that have due rows and have not moved for a while."""
-    stalled = """lane = :lane AND active_at < now() - :quiet AND EXISTS (
-        SELECT FROM pending WHERE job_id = j.id AND (lease_until IS NULL OR lease_until < now()))"""
-    return _new_batons(connection, stalled, limit, lane=lane, quiet=quiet)
+    return _new_batons(connection, f"active_at < now() - :quiet AND {_DUE}", limit, lane=lane, quiet=quiet)
+
+
+def count_due(connection: Connection, lane: Lane) -> int:
+    """How many of the lane's jobs have rows that nobody holds, and so need a message."""
+    found = run(connection, f"SELECT count(*) FROM jobs j WHERE remaining > 0 AND {_DUE}", lane=lane)
+    return int(found.scalar_one())
 
 
 def erase(connection: Connection, job_id: int) -> None:

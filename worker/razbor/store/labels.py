@@ -22,6 +22,7 @@ class NewLabel:
     options: dict[str, str] | None
     answer: str
     source: Source
+    external_id: str | None = None
 
     @property
     def fair(self) -> bool:
@@ -55,7 +56,7 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     run(
         connection,
         """CREATE TEMPORARY TABLE incoming (digest uuid, text text, question text, options json, answer text,
-                                            source text) ON COMMIT DROP""",
+                                            source text, external_id text) ON COMMIT DROP""",
     )
     copy(connection, "incoming", (tuple(_values(label).values()) for label in labels))
     run(connection, "ANALYZE incoming")
@@ -83,7 +84,7 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     return run(
         connection,
         """
-        INSERT INTO labels AS old (task_id, version_id, digest, text, question, options, answer, source)
+        INSERT INTO labels AS old (task_id, version_id, digest, text, question, options, answer, source, external_id)
         SELECT :task, :version, * FROM incoming
         ON CONFLICT (task_id, digest) WHERE job_id IS NULL DO UPDATE
         SET answer = excluded.answer, version_id = excluded.version_id

@@ -67,23 +67,33 @@ def renew(connection: Connection, token: str, span: timedelta) -> None:
     )
 
 
-def take(connection: Connection, token: str) -> set[int]:
-    """Remove the rows that still carry the token, and return their positions."""
-    return set(
-        run(connection, "DELETE FROM pending WHERE token = :token RETURNING position", token=token).scalars()
+def take(connection: Connection, job_id: int, positions: Sequence[int], token: str) -> set[int]:
+    """Remove those of the rows that still carry the token, and return them.
+
+    The token alone would not do: a message that is delivered twice claims twice under one token.
+    """
+    taken = run(
+        connection,
+        """DELETE FROM pending WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND token = :token
+           RETURNING position""",
+        job=job_id,
+        positions=positions,
+        token=token,
     )
+    return set(taken.scalars())
 
 
-def give_back(connection: Connection, token: str, *, crashed: bool) -> None:
-    """End a lease early. Only a crash counts against the rows."""
-    run(
+def give_back(connection: Connection, token: str, *, crashed: bool) -> set[int]:
+    """End a lease early, and return the job if any of its rows were held. Only a crash counts against them."""
+    freed = run(
         connection,
         """UPDATE pending SET token = NULL, lease_until = NULL, crashes = crashes + :crash,
                               attempts = attempts - 1 + :crash
-           WHERE token = :token""",
+           WHERE token = :token RETURNING job_id""",
         token=token,
         crash=int(crashed),
     )
+    return set(freed.scalars())
 
 
 def take_all(connection: Connection, job_id: int) -> list[int]:

@@ -181,8 +181,8 @@ def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]
 
 
 _OUTDATED = f"""version_id = :version AND {_FREE} AND (
-    (early AND (calibration < :calibration OR calibration > :calibration))
-    OR (NOT early AND reason = 'low_confidence' AND calibration = ANY(CAST(:releasable AS int[]))))"""
+    (early AND reason = ANY(CAST(:reasons AS text[])) AND (calibration < :calibration OR calibration > :calibration))
+    OR (reason = 'low_confidence' AND calibration = ANY(CAST(:releasable AS int[]))))"""
 
 
 def outdated(
@@ -195,7 +195,10 @@ def outdated(
             FROM (SELECT job_id, id FROM reviews WHERE {_OUTDATED} LIMIT :limit) r GROUP BY job_id ORDER BY job_id""",
         version=version.id,
         calibration=version.calibration,
-        releasable=releasable,
+        # Before the first threshold a fit can release nothing, but it can tell which rows are not urgent
+        # after all. Otherwise false alarms would keep people from the random sample that a threshold needs.
+        reasons=["urgent"] if version.threshold is None else ["urgent", "uncalibrated"],
+        releasable=[] if version.threshold is None else releasable,
         limit=limit,
     )
     return {row.job_id: row.ids for row in found}

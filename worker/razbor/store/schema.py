@@ -33,6 +33,10 @@ def check(connection: Connection) -> None:
         raise RazborError(f"The database {has}. Run `razbor migrate`.")
 
 
+def drop(connection: Connection) -> None:
+    run(connection, f"DROP SCHEMA {SCHEMA} CASCADE")
+
+
 def migrate(connection: Connection) -> None:
     """Safe to repeat, and to run from several machines at once."""
     if revision(connection) == REVISION:

@@ -75,6 +75,8 @@ Table(
     # When audits last showed drift, and from when on labels still describe the flow.
     _moment("drift_at"),
     _moment("fair_since"),
+    # How many purges have erased labels of this task.
+    _count("purges"),
 )
 
 Table(
@@ -115,7 +117,9 @@ Table(
     Column("embedder", Text),
     Column("embedder_revision", Text),
     Column("summary", JSON, nullable=False),
+    # Erased once the task has had more purges than when the labels were read.
     Column("state", LargeBinary),
+    _count("purges"),
     _now("created_at"),
     UniqueConstraint("task_id", "number"),
 )
@@ -131,6 +135,7 @@ Table(
     Column("lane", Text, nullable=False),
     Column("columns", JSON),
     _count("total"),
+    _count("erased"),
     # The job's rows in `pending`. It changes under the job's row lock, so "done" is never misjudged.
     _count("remaining"),
     # The number on the job's live message. Older messages are not passed on, so duplicates die out.
@@ -232,7 +237,7 @@ Table(
     Index(
         "reviews_undecided",
         "version_id",
-        "early",
+        "reason",
         "calibration",
         postgresql_where=text("closed_at IS NULL AND (early OR reason = 'low_confidence')"),
     ),
@@ -249,6 +254,8 @@ Table(
     Column("question", Text),
     Column("options", JSON),
     Column("answer", Text, nullable=False),
+    # Of an imported label, so that it can be purged by it.
+    Column("external_id", Text),
     Column("source", Text, nullable=False),
     # The version whose options the labeller could choose from.
     _owner("version_id", "versions"),

@@ -29,6 +29,7 @@ class Version:
     fit_error: str | None
     labels_fitted: int
     fair_fitted: int
+    purges: int
 
     @property
     def fit_owed(self) -> bool:
@@ -45,7 +46,7 @@ def select(connection: Connection, condition: str, **parameters: object) -> list
         f"""
         SELECT v.id, v.task_id, v.number, v.definition::text, v.model, v.revision, v.calibration,
                CASE WHEN t.drift_at IS NULL OR c.created_at > t.drift_at THEN c.threshold END, t.drift_at,
-               v.fits_wanted, v.fits_done, v.fit_error, v.labels_fitted, v.fair_fitted
+               v.fits_wanted, v.fits_done, v.fit_error, v.labels_fitted, v.fair_fitted, t.purges
         FROM versions v
         JOIN tasks t ON t.id = v.task_id
         LEFT JOIN calibrations c ON c.task_id = v.task_id AND c.number = v.calibration
@@ -74,6 +75,10 @@ def current(connection: Connection, name: str) -> Version:
         known = ", ".join(other.task.name for other in all_current(connection)[:20]) or "none yet"
         raise NotFoundError(f"There is no task named {name!r}. Stored tasks: {known}.")
     return found[0]
+
+
+def every_version(connection: Connection) -> list[Version]:
+    return select(connection, "true")
 
 
 def all_current(connection: Connection) -> list[Version]:

@@ -36,6 +36,21 @@ def alive(connection: Connection) -> list[WorkerStatus]:
     return [WorkerStatus.model_validate(worker) for worker in found.mappings()]
 
 
+def end_frozen(connection: Connection, span: timedelta) -> None:
+    """Take the locks of processes that froze while they sent a statement or read its rows.
+
+    Postgres has no time-out for that. A COPY may well be slow, and blocks nobody.
+    """
+    run(
+        connection,
+        """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+           WHERE datname = current_database() AND usename = current_user AND application_name = 'razbor'
+             AND state = 'active' AND wait_event_type = 'Client' AND query NOT LIKE 'COPY %'
+             AND query_start < now() - :span""",
+        span=span,
+    )
+
+
 def lock(connection: Connection) -> None:
     """Make `alive` and `report` one step, so that two commands do not both start workers."""
     run(connection, "SELECT pg_advisory_xact_lock(hashtext('razbor.workers'))")

@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("current_version", sa.Integer(), nullable=True),
         sa.Column("drift_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("fair_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("purges", sa.Integer(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
     )
@@ -101,6 +102,7 @@ def upgrade() -> None:
         sa.Column("embedder_revision", sa.Text(), nullable=True),
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("state", sa.LargeBinary(), nullable=True),
+        sa.Column("purges", sa.Integer(), server_default="0", nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["version_id"], ["versions.id"], ondelete="CASCADE"),
@@ -115,6 +117,7 @@ def upgrade() -> None:
         sa.Column("lane", sa.Text(), nullable=False),
         sa.Column("columns", sa.JSON(), nullable=True),
         sa.Column("total", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("erased", sa.Integer(), server_default="0", nullable=False),
         sa.Column("remaining", sa.Integer(), server_default="0", nullable=False),
         sa.Column("baton", sa.Integer(), server_default="0", nullable=False),
         sa.Column("transient", sa.Boolean(), server_default="false", nullable=False),
@@ -178,6 +181,7 @@ def upgrade() -> None:
         sa.Column("question", sa.Text(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=True),
         sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("external_id", sa.Text(), nullable=True),
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("version_id", sa.BigInteger(), nullable=False),
         sa.Column("job_id", sa.BigInteger(), nullable=True),
@@ -296,7 +300,7 @@ def upgrade() -> None:
     op.create_index(
         "reviews_undecided",
         "reviews",
-        ["version_id", "early", "calibration"],
+        ["version_id", "reason", "calibration"],
         unique=False,
         postgresql_where=sa.text("closed_at IS NULL AND (early OR reason = 'low_confidence')"),
     )
