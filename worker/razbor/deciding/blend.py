@@ -46,7 +46,7 @@ def cross_fit_blend(
     signals: Floats, scores: Floats, answers: Ints, cutoff: float, temperature: float
 ) -> tuple[Blend, Floats]:
     """The fit to all rows, and out-of-fold log-probabilities."""
-    opened = np.isfinite(scores).any(axis=1)
+    opened = np.asarray(np.isfinite(scores).any(axis=1))
     level = float(scores[opened].max(axis=1).mean() / temperature) if opened.any() else 0.0
 
     def fit(rows: Mask) -> Blend:

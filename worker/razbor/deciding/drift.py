@@ -5,7 +5,7 @@ import numpy as np
 from razbor.deciding.inputs import Mask
 
 # While the true error is within the target, a false alarm takes at least this many audits on average.
-AUDITS_PER_FALSE_ALARM = 10_000
+AUDITS_PER_FALSE_ALARM = 30_000
 # How many times the odds of an error may have grown.
 ODDS_RATIOS = np.array([2.0, 4.0, 10.0])
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from razbor.contracts.errors import InputError
 from razbor.deciding.blend import cross_fit_blend, shortlist
+from razbor.deciding.contest import Candidate, choose, comparable_losses
 from razbor.deciding.inputs import Floats, Ints, Mask, Options, Score, Texts, ask
 from razbor.deciding.predictor import Predictor
 from razbor.deciding.signals import fit_signals
@@ -19,9 +20,7 @@ CUTOFFS = (0.1, 0.03, 0.01, 0.003)
 # What one fit may ask of the cross-encoder, as (pairs, rows that it gets whatever they cost).
 EXACT_PROBE = (3_000, 30)
 SHORTLIST_PROBE = (4_000, 500)
-JUDGING = (20_000, 1_000)
-# Log-loss, in nats a row, that is not worth a dearer candidate.
-NEGLIGIBLE = 0.005
+JUDGING = (20_000, 500)
 
 
 @dataclass(frozen=True)
@@ -88,25 +87,27 @@ def fit(
     if not texts:
         raise InputError("There are no labels to learn from. Import some with `razbor learn`.")
     # Ordered by a hash of the text, the probe stays mostly the same as labels arrive, and so stays cached.
-    order = np.lexsort(([_hash(text, seed) for text in texts.texts], ~fair))
+    order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair))
     signals, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
     rows = order[leaders]
-    stacker, held_out = cross_fit_stacker(evidence, answers[rows], options.ordered, seed)
+    stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
     labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score)
 
     probe = labels.scores(0, JUDGING if exact else EXACT_PROBE)
     plain, plain_held_out = labels.temperature(probe, shipped)
     base = replace(plain, signals=signals, stacker=stacker)
     cutoffs = {} if exact else {f"cascade {cutoff}": cutoff for cutoff in CUTOFFS}
-    outputs = {}
+    candidates = {}
     if cutoffs:
-        outputs["signals"] = held_out
+        candidates["signals"] = Candidate(labels.losses(held_out), 0)
         widest = labels.scores(min(CUTOFFS), SHORTLIST_PROBE)
-        outputs |= {name: labels.blend(base, widest, cutoff)[1] for name, cutoff in cutoffs.items()}
-    outputs |= {"blend": labels.blend(base, probe, 0)[1], "temperature": plain_held_out}
-    losses = {name: labels.losses(output) for name, output in outputs.items()}
+        for name, cutoff in cutoffs.items():
+            pairs = shortlist(held_out, labels.options, cutoff).sum() / len(rows)
+            candidates[name] = Candidate(labels.losses(labels.blend(base, widest, cutoff)[1]), pairs)
+    candidates["blend"] = Candidate(labels.losses(labels.blend(base, probe, 0)[1]), labels.options)
+    candidates["temperature"] = Candidate(labels.losses(plain_held_out), labels.options)
 
-    winner = _choose(losses)
+    winner = choose(candidates, "temperature")
     if winner == "signals":
         predictor = base
     elif winner == "temperature":
@@ -114,7 +115,7 @@ def fit(
     else:
         cutoff = cutoffs.get(winner, 0)
         predictor, held_out = labels.blend(base, labels.scores(cutoff, JUDGING), cutoff)
-    return Fit(predictor, rows[: len(held_out)], np.exp(held_out), _on_one_scale(losses))
+    return Fit(predictor, rows[: len(held_out)], np.exp(held_out), comparable_losses(candidates))
 
 
 def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) -> Fit:
@@ -128,25 +129,3 @@ def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) ->
 def _hash(text: str, seed: int) -> int:
     # CRC is linear; the product spreads texts that differ in a digit or two.
     return zlib.crc32(text.encode("utf-8", "replace"), seed) * 0x9E3779B1 % 2**32
-
-
-def _choose(losses: dict[str, Floats]) -> str:
-    """The first candidate that is no worse than the temperature, and that no other measurably beats."""
-    for name, own in losses.items():
-        excesses = {rival: _excess(own, other) for rival, other in losses.items()}
-        beaten = any(mean > NEGLIGIBLE + error for mean, error in excesses.values())
-        if not beaten and excesses["temperature"][0] <= 0:
-            return name
-    return "blend" if _excess(losses["blend"], losses["temperature"])[0] <= 0 else "temperature"
-
-
-def _excess(own: Floats, other: Floats) -> tuple[float, float]:
-    """The mean difference over the rows that both were judged on, and its standard error."""
-    differences = own[: len(other)] - other[: len(own)]
-    return float(differences.mean()), float(differences.std() / np.sqrt(len(differences)))
-
-
-def _on_one_scale(losses: dict[str, Floats]) -> dict[str, float]:
-    """Candidates saw different numbers of rows, so each is placed by its difference from the first."""
-    first = next(iter(losses.values()))
-    return {name: max(float(first.mean()) + _excess(own, first)[0], 0.0) for name, own in losses.items()}

@@ -11,7 +11,7 @@ Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 
 # Shares of the embedder's layers after which its hidden states are pooled.
-EMBEDDING_DEPTHS: tuple[float, ...] = (0.5, 1.0)
+EMBEDDING_DEPTHS: tuple[float, ...] = (2 / 3, 1.0)
 
 # Given a [rows, options] mask, raw scores of that shape, finite at least where asked. The expensive step.
 Score = Callable[[Mask], NDArray[np.float32]]

@@ -10,7 +10,9 @@ from razbor.deciding.inputs import Floats
 
 BUCKET_BITS = 20
 BUCKETS = 1 << BUCKET_BITS
-SHORTEST, LONGEST = 2, 5
+LONGEST = 5
+# The start of a word, its stem, says more than its ending.
+WORD_START = 2.0
 # Bounds the cost of one row. The embedder and the cross-encoder read further.
 CHARACTERS = 4_000
 
@@ -19,33 +21,34 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def count_ngrams(texts: Sequence[str]) -> csr_array:
-    """[texts, BUCKETS] counts."""
+    """[texts, BUCKETS] counts, damped by a logarithm."""
     lines = [f" {' '.join(_TOKEN.findall(text[:CHARACTERS].casefold()))} " for text in texts]
-    encoded = "".join(lines).encode("utf-32-le", "replace")
-    characters = np.frombuffer(encoded, np.uint32).astype(np.uint64)
+    characters = np.frombuffer("".join(lines).encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
     owners = np.repeat(np.arange(len(lines), dtype=np.uint64), [len(line) for line in lines])
+    starts_word = characters == ord(" ")
     hashes, found = characters * _MIX, []
     for size in range(2, LONGEST + 1):
         hashes = (hashes[:-1] ^ (hashes[:-1] >> 29) ^ characters[size - 1 :]) * _MIX
-        if size >= SHORTEST:
-            starts = owners[: len(hashes)]
-            keys = (starts << BUCKET_BITS) | (hashes >> (64 - BUCKET_BITS))
-            found.append(keys[starts == owners[size - 1 :]])
+        own = owners[: len(hashes)]
+        # The lowest bit of a bucket says whether its n-grams start a word.
+        keys = (own << BUCKET_BITS) | (hashes >> (65 - BUCKET_BITS) << 1) | starts_word[: len(hashes)]
+        found.append(keys[own == owners[size - 1 :]])
     keys, counts = np.unique(np.concatenate(found), return_counts=True)
     bounds = np.searchsorted(keys >> BUCKET_BITS, np.arange(len(lines) + 1, dtype=np.uint64))
     columns = (keys & (BUCKETS - 1)).astype(np.int32)
-    return csr_array((counts.astype(np.float32), columns, bounds.astype(np.int32)), (len(lines), BUCKETS))
+    values = (1 + np.log(counts)) * np.where(columns & 1, WORD_START, 1)
+    return csr_array((values.astype(np.float32), columns, bounds.astype(np.int32)), (len(lines), BUCKETS))
 
 
 def rarity(counts: csr_array) -> Floats:
     """Inverse document frequency of every bucket."""
     texts_with = np.bincount(counts.indices, minlength=BUCKETS)
-    return (1 + np.log((1 + counts.shape[0]) / (1 + texts_with))).astype(np.float32)
+    return np.asarray(1 + np.log((1 + counts.shape[0]) / (1 + texts_with)), np.float32)
 
 
 def weigh(counts: csr_array, weights: Floats) -> csr_array:
     """TF-IDF rows of unit length."""
-    values = (1 + np.log(counts.data)) * weights[counts.indices]
+    values = counts.data * weights[counts.indices]
     # No row is empty: even a blank text has its padding.
     lengths = np.sqrt(np.add.reduceat(values**2, counts.indptr[:-1]))
     values /= np.repeat(lengths, np.diff(counts.indptr))

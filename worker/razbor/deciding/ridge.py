@@ -5,7 +5,7 @@ from scipy.linalg import blas, cho_solve, cholesky, solve_triangular
 
 from razbor.deciding.inputs import Floats, Ints
 
-PENALTY = 0.3
+PENALTY = 0.6
 JITTER = 1e-3
 
 

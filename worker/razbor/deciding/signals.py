@@ -20,7 +20,7 @@ SHARPNESS = 1.5
 
 @dataclass(frozen=True)
 class Evidence:
-    """Arrays of [rows, outcomes, ...]. A view is n-grams or vectors."""
+    """Arrays of [rows, outcomes, ...]. A view is the n-grams, or the vectors of one depth."""
 
     votes: Floats  # by kernel; the last kernel joins the views
     nearest: Floats  # by view: the cosine of the outcome's closest example
@@ -72,7 +72,7 @@ def fit_signals(texts: Texts, answers: Ints, options: Options) -> tuple[Signals,
         landmarks,
         np.searchsorted(answers[chosen], np.arange(outcomes)),
         len(words),
-        np.stack([ridge.coefficients for ridge in ridges]).astype(np.float32),
+        np.array([ridge.coefficients for ridge in ridges], np.float32, order="C"),
         targets[kept[kept < labels]].sum(axis=0),
     )
     leaders = np.unique(groups[:labels])[:HELD_OUT]
@@ -94,8 +94,9 @@ def fit_signals(texts: Texts, answers: Ints, options: Options) -> tuple[Signals,
 def _kernels(cosines: list[Floats]) -> list[Floats]:
     if len(cosines) == 1:
         return cosines
-    by_grams, by_vectors = cosines[0], np.exp(SHARPNESS * (cosines[1] - 1))
-    return [by_grams, by_vectors, by_grams + by_vectors]
+    by_grams, *by_depth = cosines
+    deepest, all_depths = (np.exp(SHARPNESS * (own - 1)) for own in (by_depth[-1], np.mean(by_depth, axis=0)))
+    return [by_grams, deepest, by_grams + all_depths]
 
 
 def _fit_ridges(

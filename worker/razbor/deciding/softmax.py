@@ -35,11 +35,18 @@ def loss_and_slope(logits: Floats, answers: Ints) -> tuple[float, Floats]:
 
 def descend(objective: Callable[[Floats], tuple[float, Floats]], start: Floats, steps: int = 200) -> Floats:
     """Minimise a function that returns its value and its gradient."""
-    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": steps}).x)
+    limits = {"maxiter": steps, "ftol": 1e-6}
+    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x)
 
 
 def fit_linear(
-    features: Floats, offsets: Floats, biased: Mask, answers: Ints, prior: Floats, pull: float
+    features: Floats,
+    offsets: Floats,
+    biased: Mask,
+    answers: Ints,
+    prior: Floats,
+    pull: float,
+    bias_pull: float = BIAS_PULL,
 ) -> tuple[Floats, Floats]:
     """Weights and biases for logits = offsets + features @ weights + biased * biases.
 
@@ -47,11 +54,14 @@ def fit_linear(
     """
     rows, options, count = features.shape
     flat = features.reshape(-1, count)
+    # The bias of an option that is never the answer would only sink, and bury it when it does come.
+    biased = biased & (np.bincount(answers, minlength=options) > 0)
     start = np.concatenate([prior, np.zeros(options)])
-    pulls = np.concatenate([np.full(count, pull), np.full(options, BIAS_PULL)])
+    pulls = np.concatenate([np.full(count, pull), np.full(options, bias_pull)])
 
     def objective(values: Floats) -> tuple[float, Floats]:
-        logits = offsets + (flat @ values[:count]).reshape(rows, options) + biased * values[count:]
+        weights, biases = np.split(values.astype(features.dtype), [count])
+        logits = offsets + (flat @ weights).reshape(rows, options) + biased * biases
         loss, slope = loss_and_slope(logits, answers)
         gradient = np.concatenate([slope.ravel() @ flat, (slope * biased).sum(axis=0)])
         return loss + pulls @ (values - start) ** 2 / 2, gradient + pulls * (values - start)

@@ -34,8 +34,7 @@ class Space:
         grams = weigh(counts, self.rarity)
         if self.centre is None or vectors is None:
             return Points(grams, None)
-        centred = _unit(_unit(vectors) - self.centre)
-        return Points(grams, _unit(centred.reshape(len(centred), self.centre.size)))
+        return Points(grams, _unit(_unit(vectors) - self.centre))
 
 
 @dataclass(frozen=True)
@@ -47,14 +46,15 @@ class Landmarks:
 
     @staticmethod
     def of(points: Points) -> "Landmarks":
-        return Landmarks(points.grams.T.tocsr(), points.vectors)
+        vectors = None if points.vectors is None else points.vectors.transpose(1, 2, 0).copy()
+        return Landmarks(points.grams.T.tocsr(), vectors)
 
     def cosines(self, points: Points) -> list[Floats]:
-        """[points, landmarks] by n-grams and, with an embedder, by vectors."""
+        """[points, landmarks] by n-grams and, with an embedder, by the vectors of each depth."""
         by_grams = (points.grams @ self.grams).toarray()
         if self.vectors is None or points.vectors is None:
             return [by_grams]
-        return [by_grams, points.vectors @ self.vectors.T]
+        return [by_grams, *points.vectors.transpose(1, 0, 2) @ self.vectors]
 
 
 def fit_space(texts: Texts) -> tuple[Space, Points]:

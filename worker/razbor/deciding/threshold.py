@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, pdtr
+from scipy.special import bdtr, bdtrin, betaincinv, pdtr
 
 from razbor.deciding.inputs import Floats, Ints, Mask
 
 # The chance that a threshold's true error is above the target.
 RISK = 0.1
-OFFER_STEP = 0.005
+OFFERS = [step / 200 for step in range(1, 101)]
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,10 @@ def choose_threshold(confidence: Floats, wrong: Mask, max_error: float) -> Thres
     """The lowest threshold whose accepted error is at most `max_error`, with 90% confidence."""
     order = np.argsort(-confidence)
     ranked = np.asarray(confidence[order], np.float64)
-    errors = np.cumsum(wrong[order])
+    errors = np.cumsum(wrong[order].astype(int))
     if accepted := _most_accepted(ranked, errors, max_error):
         return Threshold(float(ranked[accepted - 1]), accepted, int(errors[accepted - 1]))
-    offers = (round(step * OFFER_STEP, 3) for step in range(1, round(0.5 / OFFER_STEP) + 1))
-    offered = next(
-        (rate for rate in offers if rate > max_error and _most_accepted(ranked, errors, rate)), None
-    )
+    offered = _least_supported(ranked, errors, max_error)
     needed = math.ceil(math.log(RISK) / math.log1p(-max_error))
     return Threshold(None, offered_error=offered, labels_needed=needed if len(ranked) < needed else None)
 
@@ -61,7 +58,10 @@ def within_budget(confidence: Floats, recent: Floats, budget: float, rng: np.ran
 
 
 def _most_accepted(ranked: Floats, errors: Ints, max_error: float) -> int:
-    """Exact binomial tests in a fixed sequence, which is planned from the confidences alone."""
+    """Exact binomial tests in a fixed sequence, which is planned from the confidences alone.
+
+    It starts at the test that they make likeliest to pass. Poor confidences cost power, never validity.
+    """
     sizes, allowed = _steps(ranked, max_error)
     if not len(sizes):
         return 0
@@ -71,12 +71,22 @@ def _most_accepted(ranked: Floats, errors: Ints, max_error: float) -> int:
     return int(sizes[start:][passed].max(initial=0))
 
 
+def _least_supported(ranked: Floats, errors: Ints, above: float) -> float | None:
+    sizes = np.arange(1, len(errors) + 1)
+    some_right = errors < sizes
+    # No rate under the best single test's bound can pass.
+    best = betaincinv(errors[some_right] + 1, (sizes - errors)[some_right], 1 - RISK).min(initial=1)
+    rates = (rate for rate in OFFERS if rate > above and rate >= best)
+    return next((rate for rate in rates if _most_accepted(ranked, errors, rate)), None)
+
+
 def _steps(ranked: Floats, max_error: float) -> tuple[Ints, Ints]:
-    """The numbers of accepted rows that are worth a test, and the errors that each allows."""
+    """The numbers of accepted rows that are worth a test, and the errors that each allows.
+
+    Between two sizes at which one more error is allowed, a test could only fail and end the sequence.
+    """
     sizes = np.flatnonzero(np.diff(ranked, append=-np.inf)) + 1
-    counts = np.arange(math.ceil(len(ranked) * max_error) + 1)
-    allowed = np.zeros(len(sizes), int) - 1
-    for count in counts:
-        allowed += (sizes > count) & (bdtr(count, np.maximum(sizes, count), max_error) <= RISK)
+    least_sizes = bdtrin(np.arange(len(ranked) * max_error), RISK, max_error)
+    allowed = np.searchsorted(least_sizes, sizes, side="right") - 1
     worth = (allowed >= 0) & ((np.diff(allowed, prepend=-1) > 0) | (sizes == len(ranked)))
     return sizes[worth], allowed[worth]

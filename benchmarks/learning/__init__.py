@@ -1,0 +1,1 @@
+"""What razbor learns from labels, beside its peers. Run `python -m benchmarks.learning --help`."""

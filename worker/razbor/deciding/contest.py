@@ -1,0 +1,50 @@
+"""Chooses among fitted candidates by out-of-fold log-loss and by what they cost to run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from razbor.deciding.inputs import Floats
+
+# The log-loss, in nats a row, that one more pair a row must save. Further pairs come cheaper, by a square
+# root, or scoring every option could never win on a task that has many.
+PRICE_OF_A_PAIR = 0.02
+# On fewer rows the comparison is noise, and the baseline stays.
+LEAST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`losses` are of the leading labels, as many as could be paid for; `pairs` is the mean for a row."""
+
+    losses: Floats
+    pairs: float
+
+
+def choose(candidates: Mapping[str, Candidate], baseline: str) -> str:
+    """The first that is no worse than the baseline and that no other measurably beats. Cheapest come first."""
+    if len(candidates[baseline].losses) < LEAST_ROWS:
+        return baseline
+    safe = {name: own for name, own in candidates.items() if _excess(own, candidates[baseline]).mean() <= 0}
+    unbeaten = (name for name, own in safe.items() if not any(_beats(rival, own) for rival in safe.values()))
+    return next(unbeaten, baseline)
+
+
+def comparable_losses(candidates: Mapping[str, Candidate]) -> dict[str, float]:
+    """Candidates saw different numbers of rows, so each is placed by its difference from the first."""
+    first = next(iter(candidates.values()))
+    return {
+        name: max(float(first.losses.mean() + _excess(own, first).mean()), 0)
+        for name, own in candidates.items()
+    }
+
+
+def _beats(rival: Candidate, own: Candidate) -> bool:
+    gains = _excess(own, rival)
+    price = PRICE_OF_A_PAIR * np.sqrt(max(rival.pairs - own.pairs, 0))
+    return bool(gains.mean() - gains.std() / np.sqrt(len(gains)) > price)
+
+
+def _excess(own: Candidate, other: Candidate) -> Floats:
+    return own.losses[: len(other.losses)] - other.losses[: len(own.losses)]
