@@ -33,10 +33,14 @@ def page(browser):
 
 
 def sign_in(page, server, path, role="reviewer", name=None):
+    # The page that comes first would claim from every task.
+    page.route("**/review.js", lambda route: route.abort())
     page.goto(server.url + path)
     page.get_by_label("Ваш ключ").fill(server.key(role, name))
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Выйти").wait_for()
+    page.wait_for_load_state()
+    page.unroute("**/review.js")
     page.goto(server.url + path)
 
 
@@ -194,7 +198,7 @@ def test_an_open_row_keeps_its_lease_until_it_is_settled_elsewhere(page, server,
     job = server.reviews(task, [{"id": "1", "text": "яма"}])
     with serving("serve", settings.model_copy(update={"review_seconds": 1.0}), tmp_path) as hurried:
         sign_in(page, hurried, f"/review?task={task.name}")
-        for _ in range(4):
+        for _ in range(5):
             renewed = page.wait_for_event("response", lambda response: response.url.endswith("/renew"))
             assert renewed.status == 200
         server.client.correct("1", "roads", job=job.id)

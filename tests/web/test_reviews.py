@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from processes import eventually
 from razbor.store.database import run
 from web.served import TO_REVIEW
 
@@ -52,6 +53,12 @@ def test_a_late_answer_gets_a_conflict(server, reviewer, admin, task):
     assert act(admin, second, "answer", answer="отопление").json() == {"answer": "heating"}
     for action, more in (("answer", {"answer": "roads"}), ("renew", {}), ("undo", {}), ("similar", {})):
         assert act(reviewer, first, action, **more).status_code == 409
+
+
+def test_a_row_whose_page_closed_before_it_arrived_is_soon_free_again(server, reviewer, admin, task):
+    server.reviews(task, 1)
+    assert "data-token" in reviewer.post("/review/next", json={"task": task.name}).text
+    eventually(lambda: claim(admin, task))
 
 
 def test_a_review_can_be_renewed_released_and_skipped(server, reviewer, task):

@@ -15,10 +15,12 @@ class Reviews:
         self._database = session.database
         self._lease = timedelta(seconds=session.settings.review_seconds)
 
-    def claim(self, reviewer: str, task: str | None = None, count: int = 1) -> list[Review]:
-        """The next reviews in turn; none if nothing is free."""
+    def claim(
+        self, reviewer: str, task: str | None = None, count: int = 1, *, lease: timedelta | None = None
+    ) -> list[Review]:
+        """The next reviews in turn; none if nothing is free. `lease` holds until the first renewal."""
         wanted = parse(Claim, {"reviewer": reviewer, "task": task, "count": count}, "The claim")
-        return reviews.claim(self._database, wanted.reviewer, wanted.task, wanted.count, self._lease)
+        return reviews.claim(self._database, wanted.reviewer, wanted.task, wanted.count, lease or self._lease)
 
     def answer(self, review_id: int, token: str, answer: str) -> str:
         """Answer with an option's key or words, or `none`. Returns the key."""

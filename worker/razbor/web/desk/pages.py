@@ -1,5 +1,7 @@
 """The desk's pages. Whatever they change, they change through the API."""
 
+from datetime import timedelta
+
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
@@ -17,6 +19,9 @@ reviewers = router_for("reviewer", tag="desk", body_bytes=limits.FORM_BYTES)
 producers = router_for("producer", tag="desk")
 ROUTERS = (reviewers, producers, anyone)
 
+# The page renews a claim as soon as it has it. If the page was closed meanwhile, the row is soon free again.
+_UNTIL_RECEIVED = timedelta(seconds=5)
+
 
 @anyone.get("/")
 async def home(caller: ThisCaller) -> Response:
@@ -32,7 +37,7 @@ def review_page(request: Request, site: ThisSite) -> Response:
 @reviewers.post("/review/next")
 def next_card(request: Request, site: ThisSite, caller: ThisCaller, wanted: ClaimRequest) -> Response:
     """Empty if nothing is free."""
-    claimed = site.client.reviews.claim(caller.name, wanted.task)
+    claimed = site.client.reviews.claim(caller.name, wanted.task, lease=_UNTIL_RECEIVED)
     return HTMLResponse(fragment(request, "card.html", review=claimed[0]) if claimed else "")
 
 

@@ -138,6 +138,8 @@ export class Hand {
       else if (this.#closed || (card.urgent && this.current)) card.send("release");
       else {
         this.#ahead.push(card);
+        // The first lease lasts seconds.
+        this.#keep(card);
         card.findSimilar();
       }
     });
