@@ -20,7 +20,8 @@ from razbor.scoring import families
 from razbor.scoring.scorer import Scores
 
 _HERE = Path(__file__).resolve().parent
-INJECTION = {"PYTHONPATH": os.pathsep.join([str(_HERE / "injected"), str(_HERE.parent)])}
+_PATHS = [str(_HERE / "injected"), str(_HERE.parent), os.environ.get("PYTHONPATH")]
+INJECTION = {"PYTHONPATH": os.pathsep.join(filter(None, _PATHS))}
 
 # A text that starts with one of these kills its process, raises an error that quotes it, or waits at a gate.
 KILLS, RAISES, WAITS = "!kills ", "!raises ", "!waits "
