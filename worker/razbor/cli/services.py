@@ -55,6 +55,9 @@ def worker(
     processes: Annotated[
         int | None, typer.Option(min=1, help="By default, one a core as memory allows.")
     ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Take only this model's jobs; may be repeated.")
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only tell whether this machine's workers live.")
     ] = False,
@@ -71,7 +74,12 @@ def worker(
         return
     log_as_service()
     settings = Settings.load()
-    settings = settings.model_copy(update={"processes": processes or settings.processes})
+    settings = settings.model_copy(
+        update={
+            "processes": processes or settings.processes,
+            "only_models": ",".join(model or ()) or settings.only_models,
+        }
+    )
     with Client(settings) as client, suppress(KeyboardInterrupt):
         client.session.start_workers([lane] if lane else LANES, service=True)
         signal.pause()

@@ -75,11 +75,11 @@ class Session:
                 return
             with self.database.transaction() as connection:
                 workers.lock(connection)
-                if any(unless_served in worker.queues for worker in workers.alive(connection)):
+                if any(worker.serves(unless_served) for worker in workers.alive(connection)):
                     return
                 plans = plan(self.settings, lanes)
                 for own in plans:
-                    workers.report(connection, own.name, own.queues, own.processes)
+                    workers.report(connection, own.status(self.settings))
             self._workers = Workers(self.settings, plans, service=service)
             self._held.callback(self._stop_workers, self._workers)
 

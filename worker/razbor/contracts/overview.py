@@ -12,6 +12,10 @@ class WorkerStatus(BaseModel):
     name: str
     queues: list[str]
     processes: int
+    models: list[str] = Field(description="The only models that it takes; empty for all.")
+
+    def serves(self, queue: str | None, model: str | None = None) -> bool:
+        return queue in self.queues and (not self.models or model in self.models)
 
 
 class TaskStatus(BaseModel):

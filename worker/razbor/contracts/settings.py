@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(default=None, repr=False)
     model: str = DEFAULT_MODEL
     other_models: str | None = None
+    only_models: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     processes: int | None = Field(default=None, ge=1)
@@ -52,6 +53,15 @@ class Settings(BaseSettings):
             return cls()
         except ValidationError as error:
             raise InputError(f"A {PREFIX}* setting is wrong: {explain(error)}.") from None
+
+    @property
+    def served_models(self) -> list[str]:
+        """The names, as in a ModelRef, of the only models that workers take; empty for all."""
+        given = [name.strip() for name in (self.only_models or "").split(",") if name.strip()]
+        folders = {name: Path(name).expanduser() for name in given}
+        return [
+            str(path.resolve()) if path.is_dir() else name.partition("@")[0] for name, path in folders.items()
+        ]
 
     def environment(self) -> dict[str, str]:
         """These settings as a child process would read them."""

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from razbor.contracts import queues
 from razbor.contracts.job import LANES, Lane
+from razbor.contracts.overview import WorkerStatus
 from razbor.contracts.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,11 @@ class Plan:
     @property
     def learns(self) -> bool:
         return queues.LEARN in self.queues
+
+    def status(self, settings: Settings) -> WorkerStatus:
+        return WorkerStatus(
+            name=self.name, queues=list(self.queues), processes=self.processes, models=settings.served_models
+        )
 
 
 def plan(settings: Settings, lanes: Sequence[Lane] = LANES) -> list[Plan]:

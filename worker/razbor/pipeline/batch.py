@@ -11,7 +11,9 @@ from functools import lru_cache
 
 from sqlalchemy import Connection
 
+from razbor.contracts import queues
 from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
+from razbor.contracts.model import ModelRef
 from razbor.deciding.schedule import audit_rate
 from razbor.kinds import kind_of
 from razbor.pipeline import pace
@@ -19,7 +21,7 @@ from razbor.pipeline.decide import Calibration, Decision, Rules, decide, failure
 from razbor.pipeline.patience import despite_outages
 from razbor.pipeline.score_sheet import ScoreSheet, asks_for
 from razbor.scoring import models
-from razbor.store import audits, calibrations, feed, jobs, notices, pending, results, reviews, tasks
+from razbor.store import audits, calibrations, feed, jobs, notices, pending, results, reviews, tasks, workers
 from razbor.store.database import Database
 from razbor.store.jobs import Baton, Job
 from razbor.store.pending import DueRow
@@ -30,6 +32,7 @@ logger = logging.getLogger(__name__)
 _BUDGET_WINDOW_ROWS = 2_000
 _AUDIT_SHARE_SECONDS = 1.0
 _RENEWALS_PER_LEASE = 4
+_HAND_OVER_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,20 @@ class _Claim:
 class BatchWorker:
     """One per worker process; it keeps what is worth remembering between turns."""
 
-    def __init__(self, database: Database, lease: timedelta, pass_on: Callable[[Baton], None]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        lease: timedelta,
+        pass_on: Callable[[Baton], None],
+        only_models: Sequence[str] = (),
+    ) -> None:
         self._database = database
         self._lease = lease
         self._pass_on = pass_on
+        self._only_models = only_models
         self._pace_of = lru_cache(maxsize=64)(lambda _job, _calibration: pace.Pace())
         self._calibration = lru_cache(maxsize=8)(self._read_calibration)
+        self._tried: set[ModelRef] = set()
         self._audit_shares: dict[int, tuple[float, float]] = {}
 
     def take_turn(self, job_id: int, baton: int, token: str) -> None:
@@ -65,6 +76,13 @@ class BatchWorker:
                     jobs.set_error(connection, job_id, str(error))
                     pending.give_back(connection, token, crashed=False)
                     notices.send(connection)
+            except UnavailableError:
+                # Nor is an outage, so the claim must not count. It may hold even if its commit seemed to fail.
+                despite_outages(lambda: self._give_back(token), float("inf"))
+
+    def _give_back(self, token: str) -> None:
+        with self._database.transaction() as connection:
+            pending.give_back(connection, token, crashed=False)
 
     def _take_turn(self, job_id: int, baton: int, token: str) -> None:
         with self._database.transaction() as connection:
@@ -76,8 +94,14 @@ class BatchWorker:
             audit_share = self._audit_share(connection, version)
             recent = _recent_confidences(connection, version)
         to_pass = baton == job.baton
-        if to_pass and job.remaining > 1 and job.error is None and not models.is_loaded(version.model):
-            # Let the other processes load the model meanwhile.
+        if self._only_models and version.model.name not in self._only_models:
+            if to_pass:
+                self._hand_over(job, version)
+            return
+        unknown = not models.is_loaded(version.model) and version.model not in self._tried
+        if to_pass and job.remaining > 1 and unknown:
+            # Let the other processes load the model meanwhile. Once only, or a failing load would spin.
+            self._tried.add(version.model)
             self._pass_on(Baton(job.id, job.lane, baton))
             to_pass = False
         rules = Rules(version, self._load(version), audit_share, recent)
@@ -97,6 +121,15 @@ class BatchWorker:
         seconds = time.monotonic() - started
         job_pace.learn(len(claim.rows), claim.weight, seconds)
         logger.debug("batch.recorded", extra={"job": job.id, "rows": len(claim.rows), "seconds": seconds})
+
+    def _hand_over(self, job: Job, version: Version) -> None:
+        """With no live worker for the model the message is dropped, or it would hold up ours for good."""
+        with self._database.transaction() as connection:
+            others = workers.alive(connection)
+        if any(other.serves(queues.of_lane(job.lane), version.model.name) for other in others):
+            self._pass_on(Baton(job.id, job.lane, job.baton))
+            # Lets that worker reach the message before this one asks again.
+            time.sleep(_HAND_OVER_SECONDS)
 
     def _load(self, version: Version) -> Calibration | None:
         """Models load before the claim, so that a failure to load is never blamed on a row."""
@@ -153,7 +186,7 @@ class BatchWorker:
             if not job.transient:
                 claim.sheet.save(connection)
             jobs.by_id(connection, job.id, lock=True)
-            mine = pending.take(connection, token)
+            mine = pending.take(connection, job.id, [row.position for row in claim.rows], token)
             jobs.count_down(connection, job.id, len(mine))
             again = mine & {row.position for row in claim.rows if row.again}
             if again:

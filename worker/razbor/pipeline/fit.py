@@ -40,12 +40,12 @@ _OWN_OPTIONS_ROWS = 3_000
 _WAKE_JOBS = 1_000
 
 
-def refit(database: Database, version_id: int, embedder: str) -> list[Baton]:
+def refit(database: Database, version_id: int, embedder: str, only_models: Sequence[str]) -> list[Baton]:
     """Do the fit that the version is owed, unless another worker is at it. Returns the jobs to wake."""
     with fits.exclusive(database, version_id) as mine:
         with database.transaction() as connection:
             version = tasks.version(connection, version_id)
-            if not mine or not version.fit_owed:
+            if not mine or not version.fit_owed or (only_models and version.model.name not in only_models):
                 return []
             attempt = fits.count_attempt(connection, version.id)
             found = labels.distinct(
@@ -80,7 +80,9 @@ def _finish(
         return jobs.batons_for_version(connection, version.id, _WAKE_JOBS)
 
 
-def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> tuple[Fitted, Summary]:
+def fit_labels(
+    database: Database, version: Version, found: list[Label], embedder: str
+) -> tuple[Fitted, Summary]:
     kind, policy = kind_of(version.task), version.task.review
     shared = version.task.shared_options
     pinned = None

@@ -5,6 +5,8 @@ import sys
 from celery import signals
 
 from razbor.contracts import queues
+from razbor.contracts.overview import WorkerStatus
+from razbor.queue.rubbish import DropRubbish
 from razbor.queue.sweeper import Sweeper, stop_with_parent
 
 # A process that has fitted holds models and matrices that it will not need for a while.
@@ -13,10 +15,12 @@ _LEARNER_KILOBYTES = 1_200_000
 
 def main(name: str, processes: int, parent: int, served: list[str]) -> int:
     stop_with_parent(parent)
-    from razbor.queue.tasks import app, broker, database
+    from razbor.queue.tasks import app, broker, database, settings
 
     app.conf.include = ["razbor.queue.tasks"]
-    sweeper = Sweeper(database, broker, name, served, processes)
+    app.steps["consumer"].add(DropRubbish)
+    status = WorkerStatus(name=name, queues=served, processes=processes, models=settings.served_models)
+    sweeper = Sweeper(database, broker, status)
     signals.worker_ready.connect(lambda **_: sweeper.start(), weak=False)
     worker = app.Worker(
         hostname=name,

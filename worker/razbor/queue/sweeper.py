@@ -4,12 +4,13 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 
 from razbor.contracts import queues
 from razbor.contracts.errors import UnavailableError
 from razbor.contracts.job import LANES
+from razbor.contracts.overview import WorkerStatus
 from razbor.queue.broker import BROKER_ERRORS, Broker
 from razbor.store import workers
 from razbor.store.database import Database
@@ -18,14 +19,13 @@ logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 2
 _PARENT_SECONDS = 0.5
+_FROZEN = timedelta(seconds=20)
 
 
 class Sweeper:
-    def __init__(
-        self, database: Database, broker: Broker, name: str, served: Sequence[str], processes: int
-    ) -> None:
+    def __init__(self, database: Database, broker: Broker, worker: WorkerStatus) -> None:
         self._database, self._broker = database, broker
-        self._name, self._served, self._processes = name, served, processes
+        self._worker = worker
         self._stopping = threading.Event()
         self._reporting = threading.Lock()
 
@@ -35,7 +35,7 @@ class Sweeper:
     def stop(self) -> None:
         self._stopping.set()
         with self._reporting, suppress(UnavailableError), self._database.transaction() as connection:
-            workers.leave(connection, self._name)
+            workers.leave(connection, self._worker.name)
 
     def _run(self) -> None:
         failing = False
@@ -58,7 +58,8 @@ class Sweeper:
 
         with self._reporting, self._database.transaction() as connection:
             if not self._stopping.is_set():
-                workers.report(connection, self._name, self._served, self._processes)
+                workers.report(connection, self._worker)
+            workers.end_frozen(connection, _FROZEN)
         for lane in LANES:
             self._broker.wake(sweep.stalled(self._database, lane, self._broker.waiting(queues.of_lane(lane))))
         batons, owed = sweep.tend(self._database)

@@ -9,7 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from celery import Task, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from razbor import logs
 from razbor.contracts.errors import UnavailableError
@@ -18,7 +18,7 @@ from razbor.pipeline.patience import despite_outages
 from razbor.pipeline.submit import submit_message
 from razbor.queue.app import create_app
 from razbor.queue.broker import FIT, SCORE, Broker
-from razbor.store import pending
+from razbor.store import jobs, pending
 from razbor.store.database import Database
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ broker = Broker(app)
 database = Database(settings.database_url or "")
 # The warning is about pickled messages, and razbor takes JSON only.
 warnings.simplefilter("ignore", SecurityWarning)
+# At each lost connection Celery advises against a setting that `app` makes on purpose.
+warnings.simplefilter("ignore", CPendingDeprecationWarning)
 
 
 @signals.setup_logging.connect
@@ -55,7 +57,10 @@ def _batch_worker() -> "BatchWorker":
 
     _prepare_models()
     return BatchWorker(
-        database, timedelta(seconds=settings.lease_seconds), lambda baton: broker.wake([baton])
+        database,
+        timedelta(seconds=settings.lease_seconds),
+        lambda baton: broker.wake([baton]),
+        settings.served_models,
     )
 
 
@@ -83,7 +88,7 @@ def fit(version_id: int) -> None:
 
     _prepare_models()
     with suppress(UnavailableError):
-        broker.wake(refit(database, version_id, settings.embedder))
+        broker.wake(refit(database, version_id, settings.embedder, settings.served_models))
 
 
 @signals.task_failure.connect
@@ -91,5 +96,8 @@ def _free_rows(task_id: str, exception: BaseException, **_: Any) -> None:
     """Runs in the child when a task raises, and in the main process when the child dies."""
     logger.error("task.crashed", extra={"token": task_id, "cause": type(exception).__name__})
     # If Postgres is away too, the lease runs out instead.
-    with suppress(UnavailableError), database.transaction() as connection:
-        pending.give_back(connection, task_id, crashed=True)
+    with suppress(UnavailableError):
+        with database.transaction() as connection:
+            freed = pending.give_back(connection, task_id, crashed=True)
+            batons = [baton for job_id in freed for baton in jobs.new_baton(connection, job_id)]
+        broker.wake(batons)

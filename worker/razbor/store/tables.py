@@ -349,5 +349,6 @@ Table(
     Column("name", Text, primary_key=True),
     Column("queues", ARRAY(Text), nullable=False),
     Column("processes", Integer, nullable=False),
+    Column("models", ARRAY(Text), nullable=False),
     _now("seen_at"),
 )

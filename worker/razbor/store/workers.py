@@ -1,6 +1,5 @@
 """Which workers are alive."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import Connection
@@ -12,14 +11,12 @@ SILENCE = timedelta(seconds=8)
 """A worker that has not reported for this long counts as gone."""
 
 
-def report(connection: Connection, name: str, queues: Sequence[str], processes: int) -> None:
+def report(connection: Connection, worker: WorkerStatus) -> None:
     run(
         connection,
-        """INSERT INTO workers (name, queues, processes) VALUES (:name, :queues, :processes)
+        """INSERT INTO workers (name, queues, processes, models) VALUES (:name, :queues, :processes, :models)
            ON CONFLICT (name) DO UPDATE SET seen_at = now()""",
-        name=name,
-        queues=list(queues),
-        processes=processes,
+        **worker.model_dump(),
     )
 
 
@@ -30,7 +27,7 @@ def leave(connection: Connection, name: str) -> None:
 def alive(connection: Connection) -> list[WorkerStatus]:
     found = run(
         connection,
-        "SELECT name, queues, processes FROM workers WHERE seen_at > now() - :silence ORDER BY name",
+        "SELECT name, queues, processes, models FROM workers WHERE seen_at > now() - :silence ORDER BY name",
         silence=SILENCE,
     )
     return [WorkerStatus.model_validate(worker) for worker in found.mappings()]
