@@ -6,11 +6,13 @@ import numpy as np
 
 from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.softmax import fit_linear, folds, log_softmax
+from razbor.deciding.temperature import Temperature
 
 LONGEST_SHORTLIST = 8
 # Weights of log p, of a score against its row, of being shortlisted, and of the row's general level.
 PRIOR = np.array([0.85, 0.5, 0.0, 0.0])
 PULL = 4.0
+BIAS_PULL = 15.0
 
 
 def shortlist(log_probabilities: Floats, options: int, cutoff: float) -> Mask:
@@ -28,8 +30,8 @@ def shortlist(log_probabilities: Floats, options: int, cutoff: float) -> Mask:
 @dataclass(frozen=True)
 class Blend:
     cutoff: float
-    temperature: float
-    level: float  # a typical best score, after the temperature
+    scale: Temperature
+    level: float  # a typical best score, on that scale
     weights: Floats
     biases: Floats
 
@@ -37,22 +39,34 @@ class Blend:
         """`scores` are -inf where not asked for. Rows with none keep the signals' probabilities."""
         result = signals.copy()
         opened = np.isfinite(scores).any(axis=1)
-        features, scored = _features(signals[opened], scores[opened] / self.temperature, self.level)
+        features, scored = _features(signals[opened], self.scale.logits(scores[opened]), self.level)
         result[opened] = log_softmax(features @ self.weights + scored * self.biases)
         return result
 
 
+def level_options(signals: Floats, scores: Floats, temperature: float) -> Temperature:
+    """Removes the cross-encoder's liking for an option's words: its mean score where another option leads.
+
+    Every option must be scored. No answer is read, so this holds for options with no example too.
+    """
+    others = signals.argmax(axis=1)[:, None] != np.arange(scores.shape[1])
+    typical = ((scores * others).sum(axis=0) + scores.mean()) / (others.sum(axis=0) + 1)
+    return Temperature(temperature, -typical / temperature)
+
+
 def cross_fit_blend(
-    signals: Floats, scores: Floats, answers: Ints, cutoff: float, temperature: float
+    signals: Floats, scores: Floats, answers: Ints, cutoff: float, scale: Temperature
 ) -> tuple[Blend, Floats]:
     """The fit to all rows, and out-of-fold log-probabilities."""
     opened = np.asarray(np.isfinite(scores).any(axis=1))
-    level = float(scores[opened].max(axis=1).mean() / temperature) if opened.any() else 0.0
+    level = float(scale.logits(scores[opened]).max(axis=1).mean()) if opened.any() else 0.0
 
     def fit(rows: Mask) -> Blend:
-        features, scored = _features(signals[rows], scores[rows] / temperature, level)
-        weights, biases = fit_linear(features, np.zeros(scored.shape), scored, answers[rows], PRIOR, PULL)
-        return Blend(cutoff, temperature, level, weights, biases)
+        features, scored = _features(signals[rows], scale.logits(scores[rows]), level)
+        weights, biases = fit_linear(
+            features, np.zeros(scored.shape), scored, answers[rows], PRIOR, PULL, BIAS_PULL
+        )
+        return Blend(cutoff, scale, level, weights, biases)
 
     held_out = np.zeros(signals.shape)
     for train, held in folds(len(answers)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from razbor.contracts.errors import InputError
-from razbor.deciding.blend import cross_fit_blend, shortlist
+from razbor.deciding.blend import Blend, cross_fit_blend, level_options, shortlist
 from razbor.deciding.contest import Candidate, choose, comparable_losses
 from razbor.deciding.inputs import Floats, Ints, Mask, Options, Score, Texts, ask
 from razbor.deciding.predictor import Predictor
@@ -16,10 +16,10 @@ from razbor.deciding.stacker import cross_fit_stacker
 from razbor.deciding.temperature import Temperature, cross_fit_temperature
 
 # A shortlist holds the options at least this likely. Cheapest first.
-CUTOFFS = (0.1, 0.03, 0.01, 0.003)
+CASCADES = {f"cascade {cutoff}": cutoff for cutoff in (0.1, 0.03, 0.01, 0.003)}
 # What one fit may ask of the cross-encoder, as (pairs, rows that it gets whatever they cost).
-EXACT_PROBE = (3_000, 30)
-SHORTLIST_PROBE = (4_000, 500)
+EXACT_PROBE = (2_000, 25)
+SHORTLIST_PROBE = (2_500, 300)
 JUDGING = (20_000, 500)
 
 
@@ -53,16 +53,18 @@ class _Labels:
         asked[self.rows[:count]] = wanted[:count]
         return ask(self.score, asked, self.rows[:count])
 
-    def blend(self, base: Predictor, scores: Floats, cutoff: float) -> tuple[Predictor, Floats]:
+    def blend(self, scores: Floats, cutoff: float, scale: Temperature) -> tuple[Blend, Floats]:
         signals, answers = self.signals[: len(scores)], self.answers[: len(scores)]
         own = np.where(shortlist(signals, self.options, cutoff), scores, -np.inf)
-        blend, held_out = cross_fit_blend(signals, own, answers, cutoff, base.temperature.temperature)
-        return replace(base, blend=blend), held_out
+        return cross_fit_blend(signals, own, answers, cutoff, scale)
 
-    def temperature(self, scores: Floats, shipped: Temperature) -> tuple[Predictor, Floats]:
-        answers = self.answers[: len(scores)]
-        fitted, held_out = cross_fit_temperature(scores, answers, biases=True, prior=shipped.temperature)
-        return Predictor.of(fitted, self.options), held_out
+    def cheap_candidates(self, scale: Temperature) -> dict[str, Candidate]:
+        candidates = {"signals": Candidate(self.losses(self.signals), 0)}
+        widest = self.scores(min(CASCADES.values()), SHORTLIST_PROBE)
+        for name, cutoff in CASCADES.items():
+            pairs = shortlist(self.signals, self.options, cutoff).sum() / len(self.rows)
+            candidates[name] = Candidate(self.losses(self.blend(widest, cutoff, scale)[1]), pairs)
+        return candidates
 
     def losses(self, held_out: Floats) -> Floats:
         if held_out.shape[1] < self.signals.shape[1]:
@@ -93,28 +95,27 @@ def fit(
     stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
     labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score)
 
-    probe = labels.scores(0, JUDGING if exact else EXACT_PROBE)
-    plain, plain_held_out = labels.temperature(probe, shipped)
-    base = replace(plain, signals=signals, stacker=stacker)
-    cutoffs = {} if exact else {f"cascade {cutoff}": cutoff for cutoff in CUTOFFS}
-    candidates = {}
-    if cutoffs:
-        candidates["signals"] = Candidate(labels.losses(held_out), 0)
-        widest = labels.scores(min(CUTOFFS), SHORTLIST_PROBE)
-        for name, cutoff in cutoffs.items():
-            pairs = shortlist(held_out, labels.options, cutoff).sum() / len(rows)
-            candidates[name] = Candidate(labels.losses(labels.blend(base, widest, cutoff)[1]), pairs)
-    candidates["blend"] = Candidate(labels.losses(labels.blend(base, probe, 0)[1]), labels.options)
-    candidates["temperature"] = Candidate(labels.losses(plain_held_out), labels.options)
+    # If scoring every option wins, more rows must be scored that way anyhow, and they check the verdict.
+    for budget in (JUDGING,) if exact else (EXACT_PROBE, JUDGING):
+        probe = labels.scores(0, budget)
+        plain, plain_held_out = cross_fit_temperature(
+            probe, labels.answers[: len(probe)], biases=True, prior=shipped.temperature
+        )
+        scale = level_options(held_out[: len(probe)], probe, plain.temperature)
+        candidates = {} if exact else labels.cheap_candidates(scale)
+        candidates["blend"] = Candidate(labels.losses(labels.blend(probe, 0, scale)[1]), labels.options)
+        candidates["temperature"] = Candidate(labels.losses(plain_held_out), labels.options)
+        winner = choose(candidates, "temperature")
+        if winner not in ("blend", "temperature"):
+            break
 
-    winner = choose(candidates, "temperature")
-    if winner == "signals":
-        predictor = base
-    elif winner == "temperature":
-        predictor, held_out = labels.temperature(labels.scores(0, JUDGING), shipped)
-    else:
-        cutoff = cutoffs.get(winner, 0)
-        predictor, held_out = labels.blend(base, labels.scores(cutoff, JUDGING), cutoff)
+    predictor = Predictor(plain, labels.options, signals, stacker)
+    if winner == "temperature":
+        predictor, held_out = Predictor.of(plain, labels.options), plain_held_out
+    elif winner != "signals":
+        cutoff = CASCADES.get(winner, 0)
+        blend, held_out = labels.blend(labels.scores(cutoff, JUDGING), cutoff, scale)
+        predictor = replace(predictor, blend=blend)
     return Fit(predictor, rows[: len(held_out)], np.exp(held_out), comparable_losses(candidates))
 
 

@@ -19,9 +19,12 @@ class Temperature:
     temperature: float
     biases: Floats | None = None
 
+    def logits(self, scores: Floats) -> Floats:
+        scaled = np.asarray(scores, np.float64) / self.temperature
+        return scaled if self.biases is None else scaled + self.biases
+
     def log_probabilities(self, scores: Floats) -> Floats:
-        logits = np.asarray(scores, np.float64) / self.temperature
-        return log_softmax(logits if self.biases is None else logits + self.biases)
+        return log_softmax(self.logits(scores))
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.exp(self.log_probabilities(scores))
