@@ -23,6 +23,8 @@ from samples import OPTIONS
 # Far past the promised minute, so that a slow machine is not taken for a stall.
 _STALL_SECONDS = 240
 _MOST_JOB_ROWS = 5_000
+_LEAD_WAVES = 1
+_HURRY = 10
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ def run(cluster: Cluster, plan: Plan, tell: Callable[[Wave], None] = print) -> O
                 waves.append(_strike(scene, plan, wave, chance, threads))
                 tell(waves[-1])
                 traffic.check()
-        under_faults = cluster.sql("SELECT count(*) FROM results")[0][0]
+                # Spread the rows over the faults, however fast the machine is.
+                [(under_faults,)] = cluster.sql("SELECT count(*) FROM results")
+                behind = under_faults < plan.rows * (len(waves) + _LEAD_WAVES) * plan.at_once / plan.faults
+                free_scorer.set_pause(model, plan.row_seconds / (_HURRY if behind else 1))
         free_scorer.set_pause(model, 0)
         while traffic.rows < plan.rows:
             traffic.submit(traffic.new_rows(min(plan.rows - traffic.rows, _MOST_JOB_ROWS)))

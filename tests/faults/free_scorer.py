@@ -60,6 +60,7 @@ class FreeScorer:
     """A pair's score is a checksum of its words, so it is the same in every process."""
 
     temperature = 1.0
+    pointwise = True
 
     def __init__(self, folder: Path) -> None:
         self.biases = {}

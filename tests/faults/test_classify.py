@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import private_servers
-from faults import traps
+from faults import free_scorer, traps
 from faults.command import Command, leaks
 from faults.ledger import broken_promises
 from faults.traffic import citizens
@@ -31,7 +31,7 @@ def classify(settings, tmp_path):
     """Starts the command. With `freeze`, returns once its worker has stopped after its first batch."""
     with ExitStack() as commands:
 
-        def start(name, rows, *, freeze=False):
+        def start(name, rows, *more, freeze=False):
             folder = tmp_path / name
             folder.mkdir()
             (folder / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -47,7 +47,7 @@ def classify(settings, tmp_path):
                 "-o",
                 folder / "out.jsonl",
             ]
-            command = commands.enter_context(Command(folder, settings, *line))
+            command = commands.enter_context(Command(folder, settings, *line, *more))
             if freeze:
                 eventually(lambda: command.main().status() == "stopped")
             return command
@@ -74,8 +74,7 @@ def test_ctrl_c_stops_everything_and_the_same_command_resumes_scoring_nothing_tw
     eventually(lambda: "Run the same command again" in command.log.read_text())
     os.killpg(command.main().pid, signal.SIGCONT)
     assert command.finish() != 0
-    assert private_servers.processes(settings.home) == []
-    eventually(lambda: not command.family())
+    eventually(lambda: not command.family() and not private_servers.processes(settings.home))
     assert not (command.folder / "out.jsonl").exists()
     # Every claim was recorded, so no scoring was thrown away.
     assert sql(settings, "SELECT DISTINCT attempts FROM pending") == {(0,)}
@@ -99,16 +98,17 @@ def test_a_killed_classify_leaves_nothing_running(settings, classify):
     eventually(lambda: not command.family() and not private_servers.processes(settings.home))
 
 
-def test_two_commands_share_servers_and_workers_and_the_first_to_end_strands_nobody(settings, classify):
-    short, long = citizens(40, 1), citizens(_ROWS, 2)
+def test_two_commands_share_the_servers_and_the_first_to_end_strands_nobody(settings, classify, tmp_path):
+    short, long = citizens(40, 1), citizens(5_000, 2)
     first = classify("first", short, freeze=True)
-    second = classify("second", long)
+    # Slow, so that it has rows left when the first command's workers are gone.
+    slow = tmp_path / "slow"
+    second = classify("second", long, "--model", free_scorer.checkpoint(slow, pause=0.02))
     eventually(lambda: "submit" in second.commits())
-    # Held back, so that it cannot end first, and has rows left when the other's workers are gone.
-    second.process.send_signal(signal.SIGSTOP)
     os.killpg(first.main().pid, signal.SIGCONT)
     assert_written(first, short)
-    second.process.send_signal(signal.SIGCONT)
+    free_scorer.set_pause(slow, 0)
     assert_written(second, long)
-    assert sql(settings, "SELECT total FROM jobs") == {(40,), (_ROWS,)}
-    assert private_servers.processes(settings.home) == []
+    assert "record" in second.commits()
+    assert sql(settings, "SELECT total FROM jobs") == {(len(short),), (len(long),)}
+    eventually(lambda: not private_servers.processes(settings.home))

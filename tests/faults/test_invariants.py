@@ -186,6 +186,28 @@ def test_a_connection_lost_around_any_commit_costs_a_row_no_attempt(
     assert broken_promises(cluster.client.session.database) == {}
 
 
+def test_a_row_that_takes_its_whole_worker_down_fails_alone(cluster, task, monkeypatch):
+    """No main process is left to report the crash, so only lapsed leases tell."""
+    rows = citizens(20, 0)
+    job = cluster.client.submit(task, rows)
+    score = free_scorer.FreeScorer.score
+
+    def fatal(scorer, asks):
+        if any(ask.text == rows[7]["text"] for ask in asks):
+            raise Died
+        return score(scorer, asks)
+
+    monkeypatch.setattr(free_scorer.FreeScorer, "score", fatal)
+    for turn in range(60):
+        with suppress(Died):
+            BatchWorker(cluster.client.session.database, _LEASE, lambda _: None).take_turn(
+                job.id, 0, str(turn)
+            )
+        cluster.sql("UPDATE pending SET lease_until = now()")
+    assert job.status().state == "done"
+    assert [result.position for result in job.results() if result.status == "failed"] == [7]
+
+
 def test_a_message_delivered_twice_loses_no_row(cluster, task, monkeypatch):
     """Both turns have one token, and each must take only the rows that it has decided."""
     job = cluster.client.submit(task, citizens(50, 0))
