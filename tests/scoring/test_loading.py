@@ -53,7 +53,7 @@ def test_retraining_one_small_tensor_of_a_large_file_changes_the_revision(tmp_pa
         (lambda folder: (folder / "head.safetensors").unlink(), "no trained head"),
         (
             lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"),
-            "no other format",
+            "razbor pull",
         ),
         (lambda folder: (folder / "model.safetensors").write_text("version https://git-lfs"), "cut short"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "no tokenizer.json"),
@@ -108,7 +108,7 @@ def test_a_classifier_whose_head_would_be_random_is_refused(load, tmp_path):
 
 def test_a_classifier_with_fixed_classes_is_refused(tmp_path):
     amend_config(checkpoints.nli(tmp_path), id2label={"0": "bad", "1": "fair", "2": "good"})
-    with pytest.raises(ModelError, match="neither a one-logit reranker nor an NLI"):
+    with pytest.raises(ModelError, match="not a one-logit reranker, an NLI"):
         locate.resolve(str(tmp_path))
 
 

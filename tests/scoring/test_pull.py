@@ -39,7 +39,9 @@ def test_pickled_shards_and_a_pickled_head_are_converted(load, ru_jev, tmp_path)
     pickle_in_place(old / "model.safetensors", *(f"pytorch_model-0000{at}-of-00002.bin" for at in (1, 2)))
     pickle_in_place(old / "head.safetensors", "head.pt")
     pull(str(old), tmp_path / "pulled")
-    np.testing.assert_allclose(*(load(folder).score(ASKS)[0].values for folder in (tmp_path / "pulled", ru_jev)))
+    np.testing.assert_allclose(
+        *(load(folder).score(ASKS)[0].values for folder in (tmp_path / "pulled", ru_jev))
+    )
 
 
 def test_a_bert_with_only_a_word_list_gets_a_tokenizer(tmp_path):

@@ -41,12 +41,17 @@ def test_fred_t5_continues_a_question_with_the_option(load, fred):
     tokenizer = transformers.GPT2Tokenizer.from_pretrained(fred, eos_token="</s>")
     (scores,) = load(fred).score([Ask(TEXTS[0], ("да", "нет"), "Это срочно?", yes_no=True)])
     prompt = f"<LM>Текст: {TEXTS[0]}\nВопрос: Это срочно?\nОтвет:"
-    np.testing.assert_allclose(scores.values, by_loss(fred, tokenizer, prompt, [" да</s>", " нет</s>"]), atol=1e-3)
+    np.testing.assert_allclose(
+        scores.values, by_loss(fred, tokenizer, prompt, [" да</s>", " нет</s>"]), atol=1e-3
+    )
 
 
 def test_stock_t5_is_asked_in_the_language_of_the_question(load, stock):
     tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(stock)
-    asks = [Ask(TEXTS[4], ("alarm", "the weather")), Ask(TEXTS[4], ("да", "нет"), "is it urgent?", yes_no=True)]
+    asks = [
+        Ask(TEXTS[4], ("alarm", "the weather")),
+        Ask(TEXTS[4], ("да", "нет"), "is it urgent?", yes_no=True),
+    ]
     topic, urgent = load(stock).score(asks)
     expected = by_loss(stock, tokenizer, f"{TEXTS[4]}\nWhat is the topic of this text?", asks[0].options)
     np.testing.assert_allclose(topic.values, expected, atol=1e-3)
@@ -71,7 +76,11 @@ def test_bf16_stays_close(load, fred):
 def test_long_texts_are_read_in_windows_and_a_question_with_no_room_fails_alone(load, stock):
     options = ("да", "нет")
     long, endless, crowded = load(stock).score(
-        [Ask("яма " * 300, options), Ask("яма " * 3_000, options), Ask("глубокая яма", options, "вопрос " * 100)]
+        [
+            Ask("яма " * 300, options),
+            Ask("яма " * 3_000, options),
+            Ask("глубокая яма", options, "вопрос " * 100),
+        ]
     )
     assert (long.truncated, long.error, endless.truncated) == (False, None, True)
     assert long.tokens > 1_200

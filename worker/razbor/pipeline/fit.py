@@ -87,7 +87,7 @@ def fit_labels(
     shared = version.task.shared_options
     pinned = None
     if shared:
-        pinned = _pinned_embedder(database, embedder)
+        pinned = _pinned_embedder(database, locate.embedder_for(version.model, embedder))
         fit = _fit_shared(database, version, found, tuple(shared.values()), pinned)
     else:
         found = _with_own_options(kind, found)

@@ -37,13 +37,14 @@ def asks_for(kind: Choice, rows: Sequence[Context]) -> list[Ask]:
             shared if row.options is None else tuple(kind.options(row.options).values()),
             kind.question(row.question),
             kind.yes_no,
+            kind.ordered,
         )
         for row in rows
     ]
 
 
 def digest_of(model: ModelRef, ask: Ask) -> str:
-    read = dumps([model.name, model.revision, ask.yes_no, ask.question, ask.options, ask.text])
+    read = dumps([model.name, model.revision, ask.yes_no, ask.ordered, ask.question, ask.options, ask.text])
     return hashlib.blake2b(read.encode(), digest_size=16).hexdigest()
 
 
@@ -88,16 +89,16 @@ class ScoreSheet:
         if not rows:
             return self.values
         whole = (missing == self.offered).all(axis=1)
-        asks = []
+        scorer, asks = models.load_scorer(self.model), []
         for row in rows:
             ask = self.asks[row]
             # Some models answer yes and no with one pass, so the two are never asked apart.
-            if whole[row] or ask.yes_no:
+            if whole[row] or ask.yes_no or not scorer.pointwise:
                 missing[row] = self.offered[row]
             else:
                 ask = replace(ask, options=tuple(ask.options[i] for i in np.flatnonzero(missing[row])))
             asks.append(ask)
-        scored = models.load_scorer(self.model).score(asks)
+        scored = scorer.score(asks)
         self.values[missing] = np.concatenate([answer.values for answer in scored])
         for row, answer in zip(rows, scored, strict=True):
             self.truncated[row] |= answer.truncated

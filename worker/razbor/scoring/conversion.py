@@ -15,7 +15,7 @@ def convert_weights(pickles: list[Path], target: Path) -> None:
     if len(pickles) == 1:
         convert_tensors(pickles[0], target / WEIGHTS[0])
         return
-    places = {}
+    places: dict[str, str] = {}
     for number, path in enumerate(pickles, start=1):
         shard = f"model-{number:05}-of-{len(pickles):05}.safetensors"
         places |= dict.fromkeys(convert_tensors(path, target / shard), shard)
@@ -28,7 +28,9 @@ def convert_tensors(source: Path, target: Path) -> list[str]:
         tensors = torch.load(source, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
         raise CheckpointError(f"{source.name} is damaged, or holds code, which razbor never runs") from error
-    if not isinstance(tensors, dict) or not all(isinstance(value, torch.Tensor) for value in tensors.values()):
+    if not isinstance(tensors, dict) or not all(
+        isinstance(value, torch.Tensor) for value in tensors.values()
+    ):
         raise CheckpointError(f"{source.name} holds something other than named tensors")
     # One at a time, to spare memory. Tied weights share theirs, which safetensors refuses.
     for name, tensor in tensors.items():

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ class Form:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """For each option, the pairs of its windows."""
 
     pairs: list[list[Tokens]]
@@ -37,15 +38,15 @@ class _Plan:
 
 
 @dataclass(frozen=True)
-class CrossEncoder:
+class Planner:
+    """The pairs that a model reads for an ask, in scoring and in training alike."""
+
     vocabulary: Vocabulary
     form: Form
     window: int
-    read: Callable[[Sequence[Tokens]], Tensor]
-    temperature: float = 1.0
-    biases: Mapping[str, float] = field(default_factory=dict)
 
-    def score(self, asks: Sequence[Ask]) -> list[Scores]:
+    def plans(self, asks: Sequence[Ask]) -> list[Plan | None]:
+        """None for an ask that leaves no room for its text."""
         # These last for the call only, so no text outlives its batch.
         encode, passage = functools.cache(self.vocabulary.encode), functools.cache(self.vocabulary.passage)
         plans = []
@@ -53,11 +54,9 @@ class CrossEncoder:
             before, after = self.form.frame(ask)
             partners = [None if words is None else encode(words) for words in self.form.partners(ask)]
             plans.append(self._plan(passage(before, ask.text, after), partners))
-        distinct = list({pair: None for plan in plans if plan for option in plan.pairs for pair in option})
-        scored = dict(zip(distinct, self.read(distinct).tolist(), strict=True)) if distinct else {}
-        return [self._scores(ask, plan, scored) for ask, plan in zip(asks, plans, strict=True)]
+        return plans
 
-    def _plan(self, passage: Passage, partners: list[Ids | None]) -> _Plan | None:
+    def _plan(self, passage: Passage, partners: list[Ids | None]) -> Plan | None:
         fixed = self.vocabulary.pair_specials + len(passage.before) + len(passage.after)
         pairs: list[list[Tokens]] = []
         truncated = False
@@ -71,13 +70,27 @@ class CrossEncoder:
             parts, cut = windows(passage.text, room, overlap=room // 4)
             truncated |= cut
             pairs.append([self._pair(passage.before + part + passage.after, partner) for part in parts])
-        return _Plan(pairs, truncated)
+        return Plan(pairs, truncated)
 
     def _pair(self, text: Ids, partner: Ids) -> Tokens:
         first, second = (text, partner) if self.form.text_first else (partner, text)
         return self.vocabulary.pair(first, second)
 
-    def _scores(self, ask: Ask, plan: _Plan | None, scored: Mapping[Tokens, float]) -> Scores:
+
+@dataclass(frozen=True)
+class CrossEncoder(Planner):
+    read: Callable[[Sequence[Tokens]], Tensor]
+    temperature: float = 1.0
+    biases: Mapping[str, float] = field(default_factory=dict)
+    pointwise: ClassVar[bool] = True
+
+    def score(self, asks: Sequence[Ask]) -> list[Scores]:
+        plans = self.plans(asks)
+        distinct = list({pair: None for plan in plans if plan for option in plan.pairs for pair in option})
+        scored = dict(zip(distinct, self.read(distinct).tolist(), strict=True)) if distinct else {}
+        return [self._scores(ask, plan, scored) for ask, plan in zip(asks, plans, strict=True)]
+
+    def _scores(self, ask: Ask, plan: Plan | None, scored: Mapping[Tokens, float]) -> Scores:
         values: NDArray[np.float32] = np.zeros(len(ask.options), np.float32)
         if plan is None:
             return Scores(values, False, 0, NO_ROOM.format(self.window))

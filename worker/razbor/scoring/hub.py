@@ -8,7 +8,7 @@ import httpx2
 from huggingface_hub import hf_hub_download, model_info, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RevisionNotFoundError
 
-from razbor.scoring.families import CONFIG, FILE_PATTERNS, WEIGHTS, CheckpointError, Listing
+from razbor.scoring.families import FILE_PATTERNS, WEIGHTS, CheckpointError, Listing, config_name
 
 DEADLINE_SECONDS = 6.0
 # With a copy to fall back on, a closed network should not slow every command by the whole deadline.
@@ -30,23 +30,21 @@ def look_up(name: str, revision: str) -> tuple[str, Listing]:
         return cached.name, Listing.of(cached)
 
 
-def download(name: str, commit: str) -> Path:
-    if cached := _cached(name, commit):
+def download(name: str, commit: str, patterns: tuple[str, ...] = FILE_PATTERNS) -> Path:
+    if cached := _cached(name, commit, patterns):
         return cached
     # A download may rightly take an hour, so the deadline goes on a small request before it.
     _ask(name, commit, DEADLINE_SECONDS)
     try:
-        return Path(snapshot_download(name, revision=commit, allow_patterns=list(FILE_PATTERNS)))
+        return Path(snapshot_download(name, revision=commit, allow_patterns=list(patterns)))
     except _HUB_ERRORS as error:
         raise CheckpointError(f"the download failed: {_cause(error)}") from error
 
 
-def _cached(name: str, revision: str) -> Path | None:
+def _cached(name: str, revision: str, patterns: tuple[str, ...] = FILE_PATTERNS) -> Path | None:
     try:
         folder = Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=list(FILE_PATTERNS), local_files_only=True
-            )
+            snapshot_download(name, revision=revision, allow_patterns=list(patterns), local_files_only=True)
         )
     except HFValidationError as error:
         raise CheckpointError("it is neither a folder nor a Hub id") from error
@@ -63,10 +61,8 @@ def _ask(name: str, revision: str, seconds: float) -> tuple[str, Listing]:
     def request() -> None:
         try:
             files = {file.rfilename for file in model_info(name, revision=revision).siblings or ()}
-            if CONFIG not in files:
-                raise CheckpointError(f"it has no {CONFIG}")
             # By the branch's name, so that the cache learns which commit it stands for.
-            snapshot = Path(hf_hub_download(name, CONFIG, revision=revision)).parent
+            snapshot = Path(hf_hub_download(name, config_name(files), revision=revision)).parent
             answers.put((snapshot.name, Listing.of(snapshot, files)))
         except CheckpointError as error:
             answers.put(error)

@@ -36,7 +36,9 @@ class LayaScorer:
         alike = defaultdict(list)
         for ask in dict.fromkeys(asks):
             alike[question_of(ask), ask.options, ask.yes_no, ask.ordered].append(ask)
-        scored = {ask: scores for some in alike.values() for ask, scores in zip(some, self._ask(some), strict=True)}
+        scored = {
+            ask: scores for some in alike.values() for ask, scores in zip(some, self._ask(some), strict=True)
+        }
         return [scored[ask] for ask in asks]
 
     def _ask(self, asks: list[Ask]) -> list[Scores]:
@@ -63,7 +65,9 @@ def _scores(answer: Mapping[str, Any], usage: Mapping[str, Any]) -> Scores:
     shares = [answer["noul"], 1 - answer["noul"]] if "noul" in answer else [*answer["probabilities"].values()]
     values = np.log(np.maximum(shares, LEAST_PROBABILITY)).astype(np.float32)
     error = CROWDED if "options" in usage else None if np.isfinite(values).all() else NOT_FINITE
-    return Scores(np.zeros_like(values) if error else values, usage["truncated"], usage["input_tokens"], error)
+    return Scores(
+        np.zeros_like(values) if error else values, usage["truncated"], usage["input_tokens"], error
+    )
 
 
 def load(folder: Path, precision: Precision) -> Scorer:

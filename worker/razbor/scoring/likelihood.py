@@ -67,7 +67,9 @@ class Likelihood:
     def _read(self, batch: list[Query], width: int) -> Tensor:
         inputs = padded(self._config, [Tokens(query.context, len(query.context)) for query in batch])
         wanted = _rows([list(chain(*query.outputs)) for query in batch], 0)
-        given = _rows([[token for ids in query.outputs for token in (self._start, *ids[:-1])] for query in batch], 0)
+        given = _rows(
+            [[token for ids in query.outputs for token in (self._start, *ids[:-1])] for query in batch], 0
+        )
         owners = _rows([[at for at, ids in enumerate(query.outputs) for _ in ids] for query in batch], width)
         hidden = ~(owners[:, :, None] == owners[:, None]).tril()
         states = self._decoder(
@@ -82,7 +84,9 @@ class Likelihood:
         by_token[real] = torch.cat(
             [
                 self._logits(some).log_softmax(dim=1).gather(1, tokens[:, None])[:, 0]
-                for some, tokens in zip(states[real].split(_LOGIT_ROWS), wanted[real].split(_LOGIT_ROWS), strict=True)
+                for some, tokens in zip(
+                    states[real].split(_LOGIT_ROWS), wanted[real].split(_LOGIT_ROWS), strict=True
+                )
             ]
         )
         return torch.zeros(len(batch), width + 1).scatter_add_(1, owners, by_token)[:, :width]

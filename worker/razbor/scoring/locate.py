@@ -8,24 +8,45 @@ from pathlib import Path
 from razbor.contracts.errors import ModelError
 from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
 from razbor.scoring.digest import digest
-from razbor.scoring.families import CheckpointError, Listing, check_embedder, family
+from razbor.scoring.families import CheckpointError, Listing, check_base, check_embedder, family
+from razbor.scoring.seen import Seen, seen_by
 
 KNOWN_SCORERS = (
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
 )
 KNOWN_EMBEDDERS = (DEFAULT_EMBEDDER,)
+KNOWN_BASES = (DEFAULT_EMBEDDER, "answerdotai/ModernBERT-base")
+# Where `pull` puts the embedder, inside the model's folder.
+PULLED_EMBEDDER = "embedder"
 
 
 def resolve(model: str) -> ModelRef:
     """Pin a Hub id, id@revision or folder that razbor can score with. Downloads no weights."""
     with explained(model, KNOWN_SCORERS):
-        return _pin(model, family)
+        return pin(model, family)[0]
 
 
 def resolve_embedder(model: str) -> ModelRef:
     with explained(model, KNOWN_EMBEDDERS):
-        return _pin(model, check_embedder)
+        return pin(model, check_embedder)[0]
+
+
+def resolve_base(model: str) -> ModelRef:
+    with explained(model, KNOWN_BASES):
+        return pin(model, check_base)[0]
+
+
+def embedder_for(model: ModelRef, setting: str) -> str:
+    """Unless another is asked for, the embedder that was pulled with the model, which needs no network."""
+    pulled = Path(model.name, PULLED_EMBEDDER)
+    return str(pulled) if setting == DEFAULT_EMBEDDER and model.is_folder and pulled.is_dir() else setting
+
+
+def seen(ref: ModelRef) -> Seen | None:
+    folder = fetch(ref)
+    with explained(ref.name, KNOWN_SCORERS):
+        return seen_by(folder)
 
 
 def fetch(ref: ModelRef) -> Path:
@@ -49,7 +70,7 @@ def explained(model: str, known: tuple[str, ...]) -> Iterator[None]:
         ) from error
 
 
-def _pin(model: str, check: Callable[[Listing], object]) -> ModelRef:
+def pin(model: str, check: Callable[[Listing], object]) -> tuple[ModelRef, Listing]:
     name, revision = model, ""
     if "@" in model and not _path_of(model).is_dir():
         name, _, revision = model.rpartition("@")
@@ -57,16 +78,16 @@ def _pin(model: str, check: Callable[[Listing], object]) -> ModelRef:
         raise CheckpointError("its name is empty")
     folder = _path_of(name)
     if folder.is_dir() or name.startswith(("/", ".", "~")):
-        check(Listing.of(_existing(folder)))
+        check(listing := Listing.of(_existing(folder)))
         ref = ModelRef(str(folder.resolve()), revision or digest(folder))
         if revision:
             _unchanged(ref)
-        return ref
+        return ref, listing
     from razbor.scoring import hub
 
     commit, listing = hub.look_up(name, revision or "main")
     check(listing)
-    return ModelRef(name, commit)
+    return ModelRef(name, commit), listing
 
 
 def _path_of(name: str) -> Path:

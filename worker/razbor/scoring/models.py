@@ -27,7 +27,7 @@ _loaded: OrderedDict[tuple[_Role, ModelRef], Any] = OrderedDict()
 _lock = threading.Lock()
 
 
-def configure(*, threads: int, precision: Precision, keep: int) -> None:
+def configure(*, threads: int | None, precision: Precision, keep: int) -> None:
     """Call before loading. `keep` counts scorers and embedders together."""
     with _lock:
         _settings.threads, _settings.precision, _settings.keep = threads, precision, keep

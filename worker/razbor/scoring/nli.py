@@ -1,6 +1,5 @@
 """NLI classifiers: the text is the premise, and the option is made into a hypothesis."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,24 +8,22 @@ from torch import Tensor
 from razbor.scoring.cross_encoder import CrossEncoder, Form
 from razbor.scoring.families import Listing
 from razbor.scoring.network import Network, open_network, window
+from razbor.scoring.questions import is_bare, is_russian
 from razbor.scoring.scorer import Ask, Precision, Scorer
 from razbor.scoring.tokens import Tokens, Vocabulary
-
-_CYRILLIC = re.compile("[а-яё]", re.IGNORECASE)
-_BARE_YES = frozenset({"да", "yes", "верно", "истина", "true"})
 
 
 def _hypothesis(question: str | None, option: str) -> str:
     if question:
         return f"{question} {option}"
-    template = "Тема этого текста: {}." if _CYRILLIC.search(option) else "This text is about {}."
+    template = "Тема этого текста: {}." if is_russian(option) else "This text is about {}."
     return template.format(option.rstrip("."))
 
 
 def _hypotheses(ask: Ask) -> Sequence[str | None]:
     # A statement is a hypothesis as it stands. A question is none until an answer follows it.
     is_statement = ask.question and "?" not in ask.question
-    if ask.yes_no and is_statement and ask.options[0].casefold() in _BARE_YES:
+    if is_statement and is_bare(ask):
         return ask.question, None
     return [_hypothesis(ask.question, option) for option in ask.options]
 

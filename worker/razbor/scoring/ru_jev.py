@@ -32,8 +32,8 @@ FORM = Form(partners=lambda ask: ask.options, text_first=True, frame=_frame)
 
 
 def load(folder: Path, precision: Precision) -> Scorer:
-    calibration = _calibration(folder / CALIBRATION)
-    weight, bias = _head(folder / HEAD)
+    calibration = read_calibration(folder / CALIBRATION)
+    weight, bias = read_head(folder / HEAD)
 
     def read(network: Network, pairs: Sequence[Tokens]) -> Tensor:
         if len(weight) != network.config.hidden_size:
@@ -52,7 +52,7 @@ def load(folder: Path, precision: Precision) -> Scorer:
     )
 
 
-def _calibration(path: Path) -> _Calibration:
+def read_calibration(path: Path) -> _Calibration:
     try:
         return _Calibration.model_validate_json(path.read_bytes()) if path.exists() else _Calibration()
     except ValidationError as error:
@@ -60,7 +60,7 @@ def _calibration(path: Path) -> _Calibration:
         raise CheckpointError(": ".join(map(str, (CALIBRATION, *fault["loc"], fault["msg"])))) from error
 
 
-def _head(path: Path) -> tuple[Tensor, Tensor]:
+def read_head(path: Path) -> tuple[Tensor, Tensor]:
     try:
         head = load_tensors(path.read_bytes())
     except SafetensorError as error:

@@ -18,6 +18,7 @@ class Ask:
     options: tuple[str, ...]
     question: str | None = None
     yes_no: bool = False
+    ordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,11 @@ class Scores:
 
 
 class Scorer(Protocol):
-    """An option's score depends neither on the other options nor on the other asks."""
+    """An ask's scores do not depend on the other asks."""
+
+    @property
+    def pointwise(self) -> bool:
+        """Whether an option's score is the same whatever the other options are."""
 
     @property
     def temperature(self) -> float: ...

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from razbor.scoring.batches import in_batches
-from razbor.scoring.families import CheckpointError
+from razbor.scoring.families import CheckpointError, Listing
 from razbor.scoring.products import product
 from razbor.scoring.tokens import Tokens
 
@@ -21,8 +21,16 @@ MOST_PADDING = 64
 
 
 def load_model(folder: Path, *, classifier: bool) -> Any:
+    """An encoder, with or without its classifier. Of a T5, that is its first half."""
+    if classifier:
+        return load_with(transformers.AutoModelForSequenceClassification, folder)
+    loader = transformers.AutoModelForTextEncoding if Listing.of(folder).is_t5 else transformers.AutoModel
+    # Only a classifier reads the pooler.
+    return load_with(loader, folder, unread=("pooler.",))
+
+
+def load_with(loader: Any, folder: Path, unread: tuple[str, ...] = ()) -> Any:
     """In fp32. Weights saved so stay mapped from their file, and processes share those pages."""
-    loader = transformers.AutoModelForSequenceClassification if classifier else transformers.AutoModel
     transformers.logging.disable_progress_bar()
     # Its table of unused weights is noise, and missing ones are refused below.
     transformers.logging.set_verbosity_error()
@@ -37,8 +45,7 @@ def load_model(folder: Path, *, classifier: bool) -> Any:
         )
     except (ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
         raise CheckpointError(f"transformers refuses it ({str(error).splitlines()[0]})") from error
-    # Only a classifier reads the pooler.
-    missing = sorted(name for name in report["missing_keys"] if classifier or not name.startswith("pooler."))
+    missing = sorted(name for name in report["missing_keys"] if not name.startswith(unread))
     if missing:
         raise CheckpointError(f"it lacks weights, which would be filled at random: {', '.join(missing[:4])}")
     return model.eval().requires_grad_(False)
@@ -65,19 +72,21 @@ class Stock:
 
     def logits(self, sequences: Sequence[Tokens]) -> Tensor:
         return in_batches(
-            lambda batch: self._model(**self._padded(batch)).logits, sequences, most_padding=MOST_PADDING
+            lambda batch: self._model(**padded(self.config, batch)).logits,
+            sequences,
+            most_padding=MOST_PADDING,
         )
 
     def first(self, sequences: Sequence[Tokens]) -> Tensor:
         def read(batch: list[Tokens]) -> Tensor:
-            states: Tensor = self._model(**self._padded(batch)).last_hidden_state
+            states: Tensor = self._model(**padded(self.config, batch)).last_hidden_state
             return states[:, 0].clone()
 
         return in_batches(read, sequences, most_padding=MOST_PADDING)
 
     def means(self, sequences: Sequence[Tokens], layers: Sequence[int]) -> Tensor:
         def read(batch: list[Tokens]) -> Tensor:
-            inputs = self._padded(batch)
+            inputs = padded(self.config, batch)
             output = self._model(**inputs, output_hidden_states=True)
             states = (*output.hidden_states[:-1], output.last_hidden_state)
             mask = inputs["attention_mask"][:, :, None]
@@ -85,16 +94,17 @@ class Stock:
 
         return in_batches(read, sequences, most_padding=MOST_PADDING)
 
-    def _padded(self, batch: list[Tokens]) -> dict[str, Tensor]:
-        length = len(batch[0].ids)
-        pad = (self.config.pad_token_id or 0,)
-        positions = torch.arange(length)
-        mask = positions < torch.tensor([[len(tokens.ids)] for tokens in batch])
-        inputs = {
-            "input_ids": torch.tensor([tokens.ids + pad * (length - len(tokens.ids)) for tokens in batch]),
-            "attention_mask": mask.long(),
-        }
-        if getattr(self.config, "type_vocab_size", 0) > 1:
-            second = positions >= torch.tensor([[tokens.second] for tokens in batch])
-            inputs["token_type_ids"] = (second & mask).long()
-        return inputs
+
+def padded(config: Any, batch: list[Tokens]) -> dict[str, Tensor]:
+    length = max(len(tokens.ids) for tokens in batch)
+    pad = (config.pad_token_id or 0,)
+    positions = torch.arange(length)
+    mask = positions < torch.tensor([[len(tokens.ids)] for tokens in batch])
+    inputs = {
+        "input_ids": torch.tensor([tokens.ids + pad * (length - len(tokens.ids)) for tokens in batch]),
+        "attention_mask": mask.long(),
+    }
+    if getattr(config, "type_vocab_size", 0) > 1:
+        second = positions >= torch.tensor([[tokens.second] for tokens in batch])
+        inputs["token_type_ids"] = (second & mask).long()
+    return inputs

@@ -31,6 +31,7 @@ def _read(folder: Path) -> Tokenizer:
         return Tokenizer.from_file(str(folder / TOKENIZER))
     # FRED-T5 has GPT-2's files under a T5 config, which would mislead AutoTokenizer. GPT-2's own special
     # token would be a new one, past the end of the weights.
-    return transformers.GPT2Tokenizer.from_pretrained(
+    tokenizer: Tokenizer = transformers.GPT2Tokenizer.from_pretrained(
         folder, eos_token=END, bos_token=None, unk_token=None, local_files_only=True
     ).backend_tokenizer
+    return tokenizer

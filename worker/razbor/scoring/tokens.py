@@ -32,9 +32,12 @@ class Passage:
 class Vocabulary:
     """Tokenises each segment alone and joins the ids by the tokenizer's own template."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, source: Path | Tokenizer) -> None:
+        """From a checkpoint's folder, or from a tokenizer that is already loaded."""
         try:
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self._tokenizer = (
+                Tokenizer.from_file(str(source / TOKENIZER)) if isinstance(source, Path) else source
+            )
         except Exception as error:  # The library raises nothing narrower.
             raise CheckpointError(f"{TOKENIZER} cannot be read ({error})") from error
         # A saved tokenizer may carry these over from its training.
