@@ -1,0 +1,12 @@
+"""How a long run tells its caller what it is doing."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Watcher:
+    say: Callable[[str], None]
+    # Given the rows to do, it yields a function to call with the rows done.
+    progress: Callable[[int], AbstractContextManager[Callable[[int], None]]]
