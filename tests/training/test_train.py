@@ -125,6 +125,11 @@ def test_a_mixture_of_all_three_types_trains_one_checkpoint(command, write, base
     assert seen_by(tmp_path / "out").wordings >= {"да", "плохо", "отопление", "другое"}
 
 
+def test_a_text_that_one_task_keeps_back_is_trained_on_by_no_other(train, write, tmp_path):
+    train("rows.csv", "-t", write("other.json", {"options": OPTIONS, "question": "Куда?"}))
+    assert len(seen_by(tmp_path / "out").rows) <= 60 - 12
+
+
 def test_each_example_draws_one_wording_for_all_its_options(train, write, monkeypatch):
     english = {"roads": "potholes", "heating": "radiators", "waste": "bins"}
     write("task.json", {"options": OPTIONS, "wordings": {"english": english, "unused": {"waste": "свалка"}}})

@@ -185,7 +185,8 @@ def _defined(given: "list[Task | str]", wordings: Path | None) -> "list[Task]":
     for task in given:
         if isinstance(task, str):
             with Client(own_workers=False) as client:
-                task = client.task(task).task
+                stored = client.task(task)
+            task = stored.task.model_copy(update={"model": stored.model})
         if wordings is not None:
             listed = {"wordings": task.wordings | read_task_file(wordings)}
             task = parse(

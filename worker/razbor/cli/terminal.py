@@ -81,7 +81,7 @@ class _Pace:
             self._first = time.monotonic(), done
         counted = f"{done:,} of {self._total:,} rows"
         if self._first is None or done <= self._first[1]:
-            return f"{counted}, {'starting' if self._first else 'waiting for a worker to load the model'}"
+            return f"{counted}, {'starting' if self._first else 'waiting for the model'}"
         rate = (done - self._first[1]) / (time.monotonic() - self._first[0])
         return (
             f"{counted}, {rate:,.1f} a second, {timedelta(seconds=round((self._total - done) / rate))} left"

@@ -39,6 +39,8 @@ class Base:
 def open_base(folder: Path, output: Path) -> Base:
     """Writes the tokenizer to `output` first, so that training reads with the very files that scoring will."""
     encoder = load_model(folder, classifier=False)
+    for name in TOKENIZER_FILES:
+        (output / name).unlink(missing_ok=True)
     if Listing.of(folder).is_t5:
         transformers.PreTrainedTokenizerFast(
             tokenizer_object=t5_tokenizer(folder),

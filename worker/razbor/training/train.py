@@ -99,7 +99,11 @@ def _terms(tasks: Sequence[Labelled], origin: ModelRef, recipe: Recipe) -> dict[
 
 def _splits(tasks: Sequence[Labelled], inherited: Seen, recipe: Recipe) -> dict[str, Split]:
     splits = {task.task: split(task, inherited.rows, recipe.keep_back, recipe.seed) for task in tasks}
+    # The record is by text, so a text that one task keeps back must be kept from the others too.
+    kept = {digest for parts in splits.values() for digest in parts.kept_back}
     for name, parts in splits.items():
+        parts.training = [digest for digest in parts.training if digest not in kept]
+        parts.validation = [digest for digest in parts.validation if digest not in kept]
         if not parts.training:
             raise InputError(f"No row of {name} is left to train on. Give more rows, or lower --keep-back.")
     if not any(parts.validation for parts in splits.values()):
@@ -107,10 +111,6 @@ def _splits(tasks: Sequence[Labelled], inherited: Seen, recipe: Recipe) -> dict[
             "No row is left to choose the epoch with: that takes rows which are neither repeats of others "
             "nor already known to the base. Give more rows, or start from another base."
         )
-    # The record is by text, so a text that one task trains on is spent for every task.
-    used = {digest for parts in splits.values() for digest in (*parts.training, *parts.validation)}
-    for parts in splits.values():
-        parts.kept_back = [digest for digest in parts.kept_back if digest not in used]
     return splits
 
 
