@@ -36,8 +36,9 @@ def labels_like(connection: Connection, task_id: int, job_id: int, position: int
                 LIMIT :common) having_it),
         shared AS (
             SELECT id, sum(weight) AS weight FROM hits GROUP BY id
-            HAVING sum(weight) >= :share * (SELECT sum(weight) FROM (SELECT DISTINCT lexeme, weight FROM hits) w)
-                OR count(*) > 2
+            -- One shared word is chance, unless the row has hardly more.
+            HAVING count(*) >= least(2, (SELECT count(*) - 1 FROM words)) AND (count(*) > 2
+                OR sum(weight) >= :share * (SELECT sum(weight) FROM (SELECT DISTINCT lexeme, weight FROM hits) w))
             ORDER BY 2 DESC, id DESC LIMIT :candidates)
         SELECT text, options, answer FROM (
             SELECT DISTINCT ON (digest) l.*, weight / sqrt(10 + length({LABEL_WORDS})) AS nearness

@@ -1,0 +1,208 @@
+"""How quickly the HTTP API answers a reviewer, and a live caller.
+
+    python benchmarks/desk.py [--reviews 1000000] [--labels 50000] [--rounds 1000] [--model M]
+
+It runs `razbor up` in a temporary home. The queue and the labels are filled by SQL, with texts mixed from
+the words of examples/city-requests, so nearly every word is common: the worst case for similar requests.
+A row's scoring time is that of the same model and row in this process, with a worker's threads.
+"""
+
+import argparse
+import csv
+import http.client
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from razbor import Client, Task
+from razbor.client.client import task_from
+from razbor.contracts.settings import Settings
+from razbor.local.workers import plan
+from razbor.scoring import models
+from razbor.scoring.locate import resolve
+from razbor.scoring.scorer import Ask
+from razbor.store.database import run
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "city-requests"
+WARM_UP = 10
+MIXED_TEXTS = 20_000
+
+# The job's one row, with its result and its review, is the pattern for the rest.
+FILL = (
+    """INSERT INTO rows (job_id, position, external_id, text, cells)
+       SELECT :job, n, n, text, json_build_object('id', n, 'text', text)
+       FROM generate_series(1, :reviews - 1) n JOIN mixed ON place = n % :texts + 1""",
+    """INSERT INTO results (job_id, position, status, choice, confidence, probabilities, scores, reason, path)
+       SELECT job_id, n, status, choice, confidence, probabilities, scores, reason, path
+       FROM results, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
+    """INSERT INTO reviews (job_id, position, task_id, version_id, reason, source, early, rank, turn)
+       SELECT job_id, n, task_id, version_id, reason, source, early, rank, job_id + random()
+       FROM reviews, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
+    "UPDATE jobs SET total = :reviews WHERE id = :job",
+    """INSERT INTO labels (task_id, version_id, digest, text, answer, source)
+       SELECT task_id, v.id, gen_random_uuid(), text, 'roads', 'example'
+       FROM versions v, generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
+       WHERE v.id = (SELECT version_id FROM jobs WHERE id = :job)""",
+    # As if they were fitted already: a fit would be another benchmark.
+    "UPDATE versions SET labels_fitted = 1e9, fair_fitted = 1e9",
+)
+
+
+class Api:
+    """One connection, kept open. http.client adds less time of its own than other clients."""
+
+    def __init__(self, address: str, key: str) -> None:
+        self._connection = http.client.HTTPConnection(address)
+        self._headers = {"Authorization": f"Bearer {key}"}
+
+    def __call__(self, path: str, body: object = None) -> Any:
+        content = None if body is None else json.dumps(body).encode()
+        self._connection.request("POST" if content else "GET", path, content, self._headers)
+        response = self._connection.getresponse()
+        text = response.read().decode()
+        if response.status >= 300:
+            sys.exit(f"{path}: {response.status} {text}")
+        return json.loads(text) if response.headers.get_content_type() == "application/json" else text
+
+
+@contextmanager
+def running(settings: Settings) -> Iterator[str]:
+    command = [Path(sys.executable).with_name("razbor"), "up", "--port", "0"]
+    with (
+        (settings.home / "up.log").open("w") as log,
+        subprocess.Popen(
+            command, env=os.environ | settings.environment(), stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process,
+    ):
+        try:
+            assert process.stdout is not None
+            yield urlsplit(process.stdout.readline()).netloc
+        finally:
+            process.terminate()
+
+
+def timed(step: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    step(*arguments)
+    return (time.perf_counter() - started) * 1000
+
+
+def show(name: str, times: Sequence[float]) -> None:
+    middle, high, highest = np.percentile(times, [50, 95, 99])
+    print(f"| {name} | {len(times):,} | {middle:.1f} | {high:.1f} | {highest:.1f} |", flush=True)
+
+
+def one_row(api: Api, client: Client, task: Task, texts: Sequence[str]) -> None:
+    """Every text is new, so that no stored score is used. The three timings of a text follow each other."""
+    settings = client.session.settings
+    models.configure(threads=plan(settings)[0].threads, precision=settings.precision, keep=2)
+    scorer, options = models.load_scorer(resolve(settings.model)), task.options or {}
+    name = client.task(Task(name="live", options=options, review={"min_confidence": 0})).task.name
+    cursor = client.metrics().events
+
+    def call(text: str) -> None:
+        api("/v1/systemone", {"state": text, "questions": {"q": {"type": "choice", "criteria": options}}})
+
+    def job(text: str) -> None:
+        nonlocal cursor
+        api("/v1/jobs", {"task": name, "rows": [text]})
+        cursor = api(f"/v1/feed?after={cursor}&wait=60")["cursor"]
+
+    def alone(text: str) -> None:
+        scorer.score([Ask(text, tuple(options.values()))])
+
+    times = np.array([[timed(step, text) for step in (alone, call, job)] for text in texts])[WARM_UP:]
+    show(f"Scoring one row, {len(options)} options", times[:, 0])
+    show("A System One call, over its scoring", times[:, 1] - times[:, 0])
+    show("A one-row job until it is in the feed, over its scoring", times[:, 2] - times[:, 0])
+
+
+def fill(client: Client, task: Task, texts: Sequence[str], reviews: int, labels: int) -> None:
+    job = client.submit(task, texts[:1])
+    job.wait()
+    words, mixer = " ".join(texts).split(), random.Random(0)
+    mixed = [" ".join(mixer.choices(words, k=25)) for _ in range(MIXED_TEXTS)]
+    with client.session.database.transaction() as connection:
+        run(connection, "CREATE TEMPORARY TABLE mixed (text text, place bigint) ON COMMIT DROP")
+        run(
+            connection,
+            "INSERT INTO mixed SELECT * FROM unnest(CAST(:all AS text[])) WITH ORDINALITY",
+            all=mixed,
+        )
+        for sql in FILL:
+            run(connection, sql, job=job.id, reviews=reviews, labels=labels, texts=len(mixed))
+    with client.session.database.engine.connect() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        run(connection, "VACUUM ANALYZE")
+        run(connection, "CHECKPOINT")
+
+
+def reviewing(api: Api, beside: Api, task: str, rounds: int) -> None:
+    """Those with similar requests ask on a second connection while the answer is sent, as the desk does."""
+    searches: list[float] = []
+
+    def review(pool: ThreadPoolExecutor | None) -> float:
+        started = time.perf_counter()
+        [claimed] = api("/v1/reviews/claim", {"task": task})
+        path, proof = f"/v1/reviews/{claimed['id']}", {"token": claimed["token"]}
+        search = pool and pool.submit(timed, beside, f"{path}/similar", proof)
+        api(f"{path}/answer", proof | {"answer": claimed["options"][0]["key"]})
+        spent = (time.perf_counter() - started) * 1000
+        if search:
+            searches.append(search.result())
+        return spent
+
+    show("Claim plus answer", [review(None) for _ in range(WARM_UP + rounds)][WARM_UP:])
+    with ThreadPoolExecutor(1) as pool:
+        show("The same, while similar requests are searched", [review(pool) for _ in range(rounds // 5)])
+    show("Similar requests", searches)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("--reviews", type=int, default=1_000_000)
+    parser.add_argument("--labels", type=int, default=50_000)
+    parser.add_argument(
+        "--rounds", type=int, default=1_000, help="reviews to answer; a fifth as many live rows"
+    )
+    parser.add_argument("--model", help="by default, that of the example's task")
+    given = parser.parse_args()
+
+    example = task_from(EXAMPLE / "task.yaml")
+    assert isinstance(example, Task)
+    task = Task(name="queue", options=example.options, review={"budget": 1})
+    with (EXAMPLE / "history.csv").open(encoding="utf-8", newline="") as file:
+        texts = [row["text"] for row in csv.DictReader(file)]
+
+    with TemporaryDirectory() as home:
+        settings = Settings(
+            home=Path(home), model=given.model or example.model, database_url=None, broker_url=None
+        )
+        with Client(settings, own_workers=False) as client, running(settings) as address:
+            key = client.keys.create("benchmark", "admin")
+            print(
+                "| Milliseconds | Times | Median | 95th percentile | 99th |\n| --- | --- | --- | --- | --- |"
+            )
+            one_row(Api(address, key), client, task, texts[: WARM_UP + given.rounds // 5])
+            fill(client, task, texts, given.reviews, given.labels)
+            reviewing(Api(address, key), Api(address, key), task.name, given.rounds)
+            show("Reading the figures for /metrics", [timed(client.metrics) for _ in range(10)])
+            print(
+                f"\n{client.reviews.depth().waiting:,} reviews still wait; {given.labels:,} labels; {settings.model}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from processes import razbor
+from razbor.contracts.report import OptionError, Report
+from razbor.reports.page import report_page
+from razbor.reports.plot import Plot
+from razbor.reports.wording import Wording
+from samples import OPTIONS, requests
+
+
+@pytest.fixture(scope="module")
+def printed(client, shared_settings):
+    """The labels are not fitted yet when the command starts."""
+    task = {"name": "reported", "options": OPTIONS | {"roads": "<b>дороги</b>"}, "review": {"max_error": 0.1}}
+    client.learn(task, requests(200, vague=0.2), wait=False)
+    return Report.model_validate(json.loads(razbor(shared_settings, "report", "reported", "--json").stdout))
+
+
+def pictures(page):
+    return [ElementTree.fromstring(svg) for svg in re.findall(r"<svg.*?</svg>", page, re.DOTALL)]
+
+
+def test_the_command_waits_for_the_fit_and_writes_a_page_that_needs_nothing_else(
+    printed, shared_settings, tmp_path
+):
+    quality = printed.calibration.quality
+    summary = razbor(shared_settings, "report", "reported", "-o", tmp_path / "report.html").stdout
+    assert f"Accuracy {quality.accuracy:.1%}, ECE {quality.ece:.3f}, AURC {quality.aurc:.3f}" in summary
+    assert re.search(r"ECARB +ceiling\n5%", summary)
+
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(pictures(page)) == 3
+    assert not re.search(r"<script|<link|src=|href=|url\(|@import|<b>", page)
+    assert "&lt;b&gt;дороги" in page
+
+
+def test_the_pictures_hold_the_reports_numbers(printed):
+    quality, plot = printed.calibration.quality, Plot(1)
+    reliability, coverage, budgets = pictures(report_page(printed, "ru"))
+    assert [(float(dot.get("cx")), float(dot.get("cy"))) for dot in reliability.iter("circle")] == [
+        (plot.x(own.confidence), plot.y(own.accuracy)) for own in quality.reliability
+    ]
+    assert len(coverage.find("polyline").get("points").split()) == len(quality.coverage)
+    ceiling, caught = (
+        [float(point.split(",")[1]) for point in line.get("points").split()]
+        for line in budgets.iter("polyline")
+    )
+    assert all(plot.top <= high <= low <= plot.bottom for high, low in zip(ceiling, caught, strict=True))
+
+
+def test_only_options_over_the_target_are_flagged_and_they_come_first(printed):
+    report = printed.model_copy(deep=True)
+    report.calibration.quality.options = [
+        OptionError(option="heating", chosen=90, accepted=90, errors=9, error=0.1),
+        OptionError(option="roads", chosen=3, accepted=0, errors=0, error=None),
+        OptionError(option="waste", chosen=5, accepted=4, errors=3, error=0.75),
+    ]
+    rows = re.findall(r"<tr>.*?</tr>", report_page(report, "en"), re.DOTALL)
+    assert [row for row in rows if "over the target" in row] == [rows[1]]
+    assert "waste" in rows[1]
+
+
+def test_a_task_with_no_labels_has_a_report_that_says_what_to_do(client, new_task):
+    page = report_page(client.report(new_task(review={})), "en")
+    assert pictures(page) == []
+    assert "razbor learn" in page
+
+
+def test_a_missing_task_and_a_wrong_file_name_are_explained(client, shared_settings):
+    assert "There is no task" in razbor(shared_settings, "report", "never stored", code=1).stderr
+    assert ".html" in razbor(shared_settings, "report", "any", "-o", "history.csv", code=2).stderr
+
+
+@pytest.mark.parametrize("highest", [0, 0.003, 0.05, 0.18, 0.3, 1, 5.56, 100])
+def test_an_axis_reaches_its_highest_value_in_a_few_steps(highest):
+    ticks = Plot(highest).ticks
+    assert 3 <= len(ticks) <= 6
+    assert ticks[-2] < max(highest, 0.01) <= ticks[-1] + 1e-9
+
+
+def test_numbers_are_written_as_each_language_writes_them():
+    russian, english = Wording("ru"), Wording("en")
+    assert (russian.number(12345.6, 1), english.number(12345.6, 1)) == ("12\u00a0345,6", "12,345.6")
+    assert [russian.percent(share) for share in (0.05, 0.023, None)] == ["5%", "2,3%", "—"]
