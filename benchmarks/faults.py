@@ -37,7 +37,7 @@ def main() -> int:
     parser.add_argument("--rows", type=int, default=100_000, help="at least this many")
     given = parser.parse_args()
     plan = campaign.Plan(
-        given.seed, given.faults, given.rows, at_once=7, longest_outage=6, row_seconds=0.008, backlog=4_000
+        given.seed, given.faults, given.rows, at_once=10, longest_outage=6, row_seconds=0.008, backlog=4_000
     )
     share_programs()
     # The harness's own users meet every outage.

@@ -147,11 +147,11 @@ def _resume_classify(scene: Scene) -> dict[str, object]:
         return [row["id"] for row in written if row["choice"]] == [row["id"] for row in rows]
 
     partial = [out for _, rows, out in scene.interrupted if out.exists() and not is_whole(out, rows)]
-    unfinished = []
-    for command, rows, output in scene.interrupted:
+    for command, _, _ in scene.interrupted:
         command.start()
-        if command.finish() or not is_whole(output, rows):
-            unfinished.append(output)
+    unfinished = [
+        out for command, rows, out in scene.interrupted if command.finish() or not is_whole(out, rows)
+    ]
     return {"an output is complete or absent": partial, "the same `classify` finishes the job": unfinished}
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from faults import traps
+from faults import rubbish, traps
 from faults.command import leaks
 from faults.ledger import assert_decided_once
 from faults.traffic import citizens
@@ -66,6 +66,18 @@ def test_an_interactive_row_overtakes_bulk_jobs_and_they_take_turns(cluster, wor
     events = cluster.sql("SELECT job_id FROM events WHERE job_id >= :job ORDER BY number", job=first.id)
     turns = [job for job, _ in itertools.groupby(job for (job,) in events)]
     assert turns[:5] == [first.id, urgent.id, first.id, second.id, first.id]
+
+
+def test_a_worker_that_could_not_acknowledge_a_message_takes_the_next(cluster, worker, new_task, tiny_model):
+    """A busy worker is not reading from Redis, so it does not notice the cut and never reconnects."""
+    job = {"task": new_task(model=tiny_model).model_dump(), "rows": citizens(3, next(_SEEDS))}
+    trap = traps.arm(worker.folder, "freeze", "after", "submit")
+    cluster.redis.lpush("razbor", rubbish.message("razbor.submit", [job | {"idempotency_key": "cut"}]))
+    eventually(lambda: not trap.exists() and worker.main().status() == "stopped")
+    with worker.cables[REDIS].cut(silently=False):
+        os.killpg(worker.main().pid, signal.SIGCONT)
+        eventually(lambda: "Couldn't ack" in worker.log.read_text())
+    assert_decided_once(cluster.client, cluster.client.job("cut"))
 
 
 def test_a_job_is_accepted_while_redis_is_down(cluster, worker, submit):

@@ -37,8 +37,9 @@ def create_app(broker_url: str) -> Celery:
             "visibility_timeout": 60,
         },
         # Prefetched bulk work would run ahead of interactive work.
-        worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,
+        # No second limit, on unacknowledged messages: one whose acknowledgement failed would count for good.
+        worker_prefetch_multiplier=0,
         # The main process has threads, which a fork would copy in mid-step.
         worker_pool_start_method="spawn",
         # A spawned child on a busy machine needs more than the default four seconds to start.
