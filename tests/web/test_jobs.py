@@ -142,6 +142,21 @@ def test_each_limit_is_named(producer, task):
     assert str(limits.TEXT_CHARACTERS) in long["reason"]
 
 
+def test_numbers_and_names_that_postgres_cannot_hold_are_no_server_error(admin):
+    for number in ("0", "-1", str(2**63), "9" * 5_000):
+        for path in (f"/v1/jobs/{number}/results", f"/jobs/{number}", f"/v1/history?id=a&position={number}"):
+            assert admin.get(path).is_client_error, path
+        assert admin.post(f"/v1/reviews/{number}/renew", json={"token": "a"}).is_client_error
+    for path in (
+        "/v1/tasks/%00",
+        "/v1/jobs/by-key/%00",
+        "/v1/feed?task=%00",
+        "/report?task=%ff",
+        "/static/%00",
+    ):
+        assert admin.get(path).is_client_error, path
+
+
 def test_a_body_that_cannot_be_decoded_says_why(producer, task):
     whole = zstandard.compress(json.dumps({"task": task, "rows": ["яма"]}).encode())
 

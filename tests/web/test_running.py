@@ -1,9 +1,14 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import make_url
 
+from faults.proxy import Proxy
 from processes import eventually, razbor
 from razbor import Client
 from razbor.store.database import run
@@ -67,6 +72,22 @@ def test_a_server_with_no_workers_takes_jobs_says_so_and_stops_cleanly(new_setti
         assert server.process.wait(60) == 0
         assert calls() == []
         assert not re.search('Traceback|"error"', server.log)
+
+
+def test_without_postgres_the_server_is_live_but_not_ready_and_then_recovers(server, tmp_path):
+    urls = server.client.session.settings
+    sockets = Path(make_url(urls.database_url).query["host"])
+    [socket] = sockets.glob(".s.PGSQL.*[0-9]")
+    # A socket's path must be short.
+    with TemporaryDirectory() as near, closing(Proxy(Path(near, socket.name), socket)) as cable:
+        through = urls.model_copy(update={"database_url": urls.database_url.replace(str(sockets), near)})
+        with serving("serve", through, tmp_path) as cut_off, cut_off.http(server.key("admin")) as http:
+            with cable.cut(silently=False):
+                assert http.get("/health/live").status_code == 200
+                for path in ("/health/ready", "/v1/tasks", "/sign-in?link=a"):
+                    response = http.get(path)
+                    assert (response.status_code, near in response.text) == (503, False)
+            assert http.get("/health/ready").status_code == http.get("/v1/tasks").status_code == 200
 
 
 def test_a_busy_port_is_named(server, settings):

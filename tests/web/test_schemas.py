@@ -50,7 +50,7 @@ def test_schemathesis_finds_no_server_error(server, new_task, tmp_path):
             *("run", SCHEMAS / "openapi.json", "--url", server.url),
             *("--header", f"Authorization: Bearer {server.key('admin')}"),
             *("--checks", "not_a_server_error,response_schema_conformance,status_code_conformance"),
-            *("--phases", "fuzzing", "--max-examples", os.environ.get("FUZZ_EXAMPLES", "12"), "--seed", "1"),
+            *("--phases", "fuzzing", "--max-examples", "12", "--seed", "1"),
             *("--suppress-health-check", "all", "--request-timeout", "90"),
         ],
         cwd=tmp_path,

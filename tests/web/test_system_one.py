@@ -109,6 +109,9 @@ def test_what_does_not_fit_is_refused_and_never_cut(producer):
     many = {f"q{number}": NOUL for number in range(limits.CALL_QUESTIONS + 1)}
     assert str(limits.CALL_QUESTIONS) in refusal(422, **many)
     assert "instructions" in refusal(422, q={"type": "noul"})
+    for depth in (limits.NESTING + 2, 900):
+        body = f'{{"state": {"[" * depth}1{"]" * depth}, "questions": {json.dumps({"q": NOUL})}}}'
+        assert f"{limits.NESTING} levels" in producer.post("/v1/systemone", content=body).text
     assert "box" in refusal(422, q={"type": "box"})
     for level in ('{"a": NaN}', '"\\ud800"'):
         body = f'{{"state": "яма", "questions": {{"q": {{"type": "score", "criteria": ["a", {level}]}}}}}}'

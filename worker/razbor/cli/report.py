@@ -1,5 +1,6 @@
 """report."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,7 +9,7 @@ import typer
 from razbor.cli import arguments as arg
 from razbor.cli.learning import TaskArgument, catch_up
 from razbor.cli.terminal import percent, say, show, show_table
-from razbor.contracts.errors import RazborError, UnavailableError
+from razbor.contracts.errors import RazborError
 
 if TYPE_CHECKING:
     from razbor.contracts.overview import TaskStatus
@@ -37,13 +38,9 @@ def report(
         raise typer.BadParameter("the page's name must end in .html. For JSON, use --json.")
     name = arg.task_name(task)
     with Client(own_workers=True) as client:
-        try:
+        # A failed fit is part of the report, as its advice. Any other cause stops the next line too.
+        with suppress(RazborError):
             catch_up(client, name)
-        except UnavailableError:
-            raise
-        except RazborError:
-            # A failed fit is part of the report, as its advice. A missing task is reported just below.
-            pass
         found = client.report(name)
     print(found.model_dump_json(indent=2)) if as_json else _show(found)
     if output is not None:

@@ -28,7 +28,7 @@ class Calls:
         sent = calls.send(self._database, by, call)
         try:
             self._session.wake(sent.batons)
-            return calls.reply(by, call, sent, self._wait(sent))
+            return calls.reply(by, call, sent, self._wait(by, sent))
         except ModelError as error:
             # If its folder has changed, the next call pins what is there now.
             self._answerer.cache_clear()
@@ -38,12 +38,14 @@ class Calls:
             with suppress(UnavailableError):
                 calls.erase(self._database, sent)
 
-    def _wait(self, sent: calls.Sent) -> Sequence[Any]:
+    def _wait(self, by: calls.Answerer, sent: calls.Sent) -> Sequence[Any]:
         look = partial(calls.results, self._database, sent)
         if found := self._session.wait_for(look, _QUEUE, _USUAL_SECONDS):
             return found
-        if not any(_QUEUE in worker.queues for worker in overview.live_workers(self._database)):
-            raise UnavailableError("No worker serves the interactive lane. Start `razbor worker`.")
+        if not any(worker.serves(_QUEUE, by.model.name) for worker in overview.live_workers(self._database)):
+            raise UnavailableError(
+                "No worker serves this model in the interactive lane. Start `razbor worker`."
+            )
         if found := self._session.wait_for(look, _QUEUE, _MOST_SECONDS - _USUAL_SECONDS):
             return found
         raise UnavailableError(

@@ -14,12 +14,14 @@ from razbor.contracts.validation import storable
 Content = str | dict[str, Any] | list[Any]
 
 
-def words_of(content: object) -> str:
+def words_of(content: object, depth: int = 0) -> str:
     """What the model reads: structure becomes lines, since braces and quotes only use up its window."""
+    if depth > limits.NESTING:
+        raise ValueError(f"nested deeper than the limit of {limits.NESTING} levels")
     if isinstance(content, dict):
-        return "\n".join(f"{words_of(name)}: {words_of(value)}" for name, value in content.items())
+        return "\n".join(f"{words_of(name)}: {words_of(value, depth + 1)}" for name, value in content.items())
     if isinstance(content, list):
-        return "\n".join(map(words_of, content))
+        return "\n".join(words_of(item, depth + 1) for item in content)
     return "" if content is None else storable(str(content)).strip()
 
 
@@ -161,8 +163,8 @@ class Call(BaseModel):
         try:
             if isinstance(call, dict):
                 json.dumps(call.get("questions"), ensure_ascii=False, allow_nan=False).encode()
-        except ValueError:
-            raise ValueError("the questions hold NaN, Infinity or broken Unicode") from None
+        except (ValueError, RecursionError):
+            raise ValueError("the questions hold NaN, broken Unicode or too deep nesting") from None
         return call
 
 

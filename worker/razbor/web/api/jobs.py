@@ -85,12 +85,12 @@ def find_job(site: ThisSite, key: str) -> JobStatus:
     return site.client.job(key).status()
 
 
-@producers.get("/v1/jobs/{job:int}")
+@producers.get("/v1/jobs/{job}")
 def get_job(site: ThisSite, job: int) -> JobStatus:
     return site.client.job(job).status()
 
 
-@producers.get("/v1/jobs/{job:int}/results")
+@producers.get("/v1/jobs/{job}/results")
 def get_results(
     site: ThisSite,
     job: int,
@@ -103,7 +103,7 @@ def get_results(
 
 
 @producers.get(
-    "/v1/jobs/{job:int}/export",
+    "/v1/jobs/{job}/export",
     response_class=StreamingResponse,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
@@ -131,7 +131,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
             yield chunk
 
 
-@producers.post("/v1/jobs/{job:int}/cancel")
+@producers.post("/v1/jobs/{job}/cancel")
 def cancel_job(site: ThisSite, job: int) -> JobStatus:
     """Cancel the rows that wait for a worker or for a person."""
     found = site.client.job(job)
@@ -139,7 +139,7 @@ def cancel_job(site: ThisSite, job: int) -> JobStatus:
     return found.status()
 
 
-@producers.post("/v1/jobs/{job:int}/retry")
+@producers.post("/v1/jobs/{job}/retry")
 def retry_job(site: ThisSite, job: int) -> JobStatus:
     """Queue the failed and cancelled rows again."""
     found = site.client.job(job)

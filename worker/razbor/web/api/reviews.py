@@ -23,35 +23,35 @@ def get_depth(site: ThisSite, task: Name | None = None) -> QueueDepth:
     return site.client.reviews.depth(task)
 
 
-@reviewers.post("/v1/reviews/{review:int}/answer")
+@reviewers.post("/v1/reviews/{review}/answer")
 def answer_review(site: ThisSite, review: int, given: AnswerRequest) -> Answered:
     """Safe to repeat. 409 if someone else has claimed or settled the review meanwhile."""
     return Answered(answer=site.client.reviews.answer(review, given.token, given.answer))
 
 
-@reviewers.post("/v1/reviews/{review:int}/renew")
+@reviewers.post("/v1/reviews/{review}/renew")
 def renew_review(site: ThisSite, review: int, proof: Proof) -> Review:
     return site.client.reviews.renew(review, proof.token)
 
 
-@reviewers.post("/v1/reviews/{review:int}/skip", status_code=204)
+@reviewers.post("/v1/reviews/{review}/skip", status_code=204)
 def skip_review(site: ThisSite, review: int, proof: Proof) -> None:
     """Leave it to others. It comes back to this key only when nothing else waits."""
     site.client.reviews.skip(review, proof.token)
 
 
-@reviewers.post("/v1/reviews/{review:int}/release", status_code=204)
+@reviewers.post("/v1/reviews/{review}/release", status_code=204)
 def release_review(site: ThisSite, review: int, proof: Proof) -> None:
     site.client.reviews.release(review, proof.token)
 
 
-@reviewers.post("/v1/reviews/{review:int}/undo")
+@reviewers.post("/v1/reviews/{review}/undo")
 def undo_review(site: ThisSite, review: int, proof: Proof) -> Review:
     """Take an answer back, and hold the review again."""
     return site.client.reviews.undo(review, proof.token)
 
 
-@reviewers.post("/v1/reviews/{review:int}/similar")
+@reviewers.post("/v1/reviews/{review}/similar")
 def find_similar(site: ThisSite, review: int, proof: Proof) -> list[SimilarLabel]:
     """Labelled requests like this one; none for an audit."""
     return site.client.reviews.similar(review, proof.token)

@@ -41,7 +41,7 @@ def next_card(request: Request, site: ThisSite, caller: ThisCaller, wanted: Clai
     return HTMLResponse(fragment(request, "card.html", review=claimed[0]) if claimed else "")
 
 
-@reviewers.post("/review/{review:int}/similar")
+@reviewers.post("/review/{review}/similar")
 def similar_list(request: Request, site: ThisSite, review: int, proof: Proof) -> Response:
     return HTMLResponse(
         fragment(request, "similar.html", found=site.client.reviews.similar(review, proof.token))
@@ -78,7 +78,7 @@ def upload_page(request: Request, site: ThisSite) -> Response:
     return page(request, "upload.html", tasks=tasks, jobs=jobs, formats=FORMATS, most=limits.UPLOAD_BYTES)
 
 
-@producers.get("/jobs/{job:int}")
+@producers.get("/jobs/{job}")
 def job_page(request: Request, site: ThisSite, job: int) -> Response:
     found = site.client.job(job)
     status = found.status()
