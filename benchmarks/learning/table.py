@@ -24,6 +24,8 @@ ROWS = (
     ("spb_reasons", 3000, 0.10),
 )
 DRAWS = 5
+# With this many options logistic regression takes minutes, and gets one draw.
+SLOW_OPTIONS = 100
 # The temperature needs every option scored, so it gets this many pairs of labels, and of test rows.
 TEMPERATURE_PAIRS = 6_000
 
@@ -42,8 +44,9 @@ def razbor(corpus: Corpus, labels: int, max_error: float) -> tuple[Verdict, str]
 
 
 def tfidf(corpus: Corpus, labels: int, max_error: float) -> tuple[Verdict, str]:
-    verdicts = [_tfidf_draw(corpus, corpus.draw(labels, seed), max_error) for seed in range(DRAWS)]
-    return average(verdicts), ""
+    draws = DRAWS if len(corpus.words) < SLOW_OPTIONS else 1
+    verdicts = [_tfidf_draw(corpus, corpus.draw(labels, seed), max_error) for seed in range(draws)]
+    return average(verdicts), f"draws: {draws}"
 
 
 def temperature(corpus: Corpus, labels: int, max_error: float) -> tuple[Verdict, str]:

@@ -24,7 +24,7 @@ class Candidate:
 
 
 def choose(candidates: Mapping[str, Candidate], baseline: str) -> str:
-    """The first that is no worse than the baseline and that no other measurably beats. Cheapest come first."""
+    """The first that keeps up with the baseline and that no other measurably beats. Cheapest come first."""
     if len(candidates[baseline].losses) < LEAST_ROWS:
         return baseline
     safe = {name: own for name, own in candidates.items() if _keeps_up(own, candidates[baseline])}
