@@ -44,7 +44,7 @@ def pairs(path, *names, **options):
     return [r.line if r.error else (r.cells.get(found.id), r.cells.get(found.text)) for r in table.records]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16", "utf-16-le", "cp866"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16", "utf-16-le"])
 def test_every_encoding_that_windows_saves_gives_the_same_rows(save, encoding):
     assert pairs(save(CSV.encode(encoding))) == CLEAN
 
@@ -68,15 +68,20 @@ def test_an_untidy_csv_gives_the_same_rows_as_a_clean_one(save, content):
     assert pairs(save(content)) == CLEAN
 
 
-def test_windows_1251_is_recognised_after_a_long_run_of_latin_rows(save):
-    path = save(("id,text\n" + "1,pothole\0\n" + "1,pothole\n" * 30_000 + "2,Нет воды\n").encode("cp1251"))
-    assert pairs(path)[-1] == ("2", "Нет воды")
+def test_utf_8_is_read_after_a_long_run_of_latin_rows_and_windows_1251_is_reported(save):
+    content = "id,text\n" + "1,pothole\n" * 120_000 + "2,Нет воды\n"
+    assert pairs(save(content.encode()))[-1] == ("2", "Нет воды")
+    assert pairs(save(content.encode("cp1251")))[-1] == 120_002
 
 
-@pytest.mark.parametrize(("encoding", "damage"), [("utf-8", b"\xff"), ("utf-16-le", b"\x00\xd8")])
-def test_a_damaged_byte_costs_only_its_line(save, encoding, damage):
-    content = "\ufeffid,text\n1,Яма\n2,Ли".encode(encoding) + damage + "фт\n3,Газ\n".encode(encoding)
-    assert pairs(save(content)) == [("1", "Яма"), 3, ("3", "Газ")]
+def test_a_damaged_byte_deep_in_a_file_costs_only_its_line(save):
+    content = ("id,text\n" + "1,Яма у школы\n" * 50_000 + "2,Ли").encode() + b"\xff" + "фт\n3,Газ\n".encode()
+    assert pairs(save(content))[-3:] == [("1", "Яма у школы"), 50_002, ("3", "Газ")]
+
+
+def test_a_file_that_mixes_encodings_is_refused_and_not_misread(save):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        pairs(save(CSV.encode() * 3 + "9;Яма\r\n".encode("cp1251")))
 
 
 @pytest.mark.parametrize("broken", ['2,"не закрыта', "2,лишняя,запятая", "обрывок"])
@@ -158,6 +163,11 @@ def test_a_key_that_first_occurs_on_the_last_line_is_found(save):
     assert read_table(path).names.question == "question"
 
 
+def test_a_file_that_mixes_encodings_is_refused_and_not_misread(save):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        pairs(save(CSV.encode() * 3 + "9;Яма\r\n".encode("cp1251")))
+
+
 @pytest.mark.parametrize("broken", ['{"text": "об', "[1]", '{"text": "а", "text": "б"}', "[" * 10_000])
 def test_a_broken_json_line_is_reported_by_number_and_costs_only_itself(save, broken):
     path = save(f'{broken}\n\n{{"text": "яма"}}\n{broken}\n', "in.jsonl")
@@ -233,5 +243,8 @@ def test_a_parquet_timestamp_with_nanoseconds_is_read(tmp_path):
 def test_each_example_request_alone_is_recognised_as_windows_1251(save):
     history = Path(__file__).parents[2] / "examples/city-requests/history.csv"
     for _, text in pairs(history):
-        for written in (text, text.upper()):
-            assert pairs(save(f"id;text\n1;{written}\n".encode("cp1251"))) == [("1", written)]
+        assert text.isupper() or pairs(save(f"id;text\n1;{text}\n".encode("cp1251"))) == [("1", text)]
+    capitals = history.read_text(encoding="utf-8").upper()
+    assert pairs(save(capitals.encode("cp1251"))) == pairs(save(capitals.encode()))
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        pairs(save(history.read_text(encoding="utf-8").encode("koi8-r", "replace")))

@@ -39,7 +39,7 @@ def test_an_alias_repeats_its_value(tmp_path):
         ("options:\n  a: 1\n  'a': 2\n", "Line 3: The key 'a' is there twice"),
         ("name: a\nquestion: вот: так\n", "Line 2 is not valid YAML"),
         ("options:\n\ta: 1\n", "Line 2 .*tabs"),
-        ("name: a\nmodel: \1\n", "Line 2 has a character"),
+        ("name: " + "a" * 200 + "\nmodel: \1\n", "Line 2 has a character"),
         ("[a]: 1\n", "Line 1: A key must be plain text"),
         ("a: &a {x: 1}\nb:\n  <<: *a\n", "Line 3: Merging"),
         ("a: &a [*a]\n", "nested"),

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError
@@ -15,8 +15,11 @@ from razbor.contracts.errors import InputError
 UNDECODABLE = "\udfff"
 TOO_LONG = f"The row is larger than {limits.ROW_BYTES // 2**20} MiB. Shorten it."
 
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251", "cp866"]
-_SAMPLE_BYTES = 2**16
+# With KOI8-R among them, Windows-1251 in capitals would be taken for it.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251"]
+_SAMPLE_BYTES = 2**20
+# Damaged UTF-8 and KOI8-R are valid Windows-1251 too, and score under this.
+_LEAST_CONFIDENCE = 0.02
 
 
 def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
@@ -28,31 +31,16 @@ codecs.register_error("razbor.mark", _mark_undecodable)
 
 
 def open_text(path: Path, newline: str | None = None) -> TextIO:
-    return path.open(encoding=_encoding(path), errors="razbor.mark", newline=newline)
-
-
-def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii() or _is_wide(block)), b"")
-        sample += file.read(_SAMPLE_BYTES)
-    # The library rules an encoding out at its first bad byte. A damaged line, or a character cut at
-    # the sample's end, must not turn a whole Unicode file into Windows-1251.
-    text = sample.decode(errors="ignore")
-    intact = len(text.encode())
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        sample = sample[:4]
-    elif not sample or (intact - len(text) > len(sample) - intact and not _is_wide(sample)):
-        return "utf_8_sig"
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise InputError("The file is not text in a known encoding. Save it as UTF-8.")
-    return match.encoding
-
-
-def _is_wide(block: bytes) -> bool:
-    """UTF-16 has a NUL in every space, digit and Latin letter."""
-    return block.count(0) > 4 + len(block) // 20
+        sample = file.read(_SAMPLE_BYTES)
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None or found["confidence"] < _LEAST_CONFIDENCE:
+        raise InputError("The file is not text in one known encoding, or it is damaged. Save it as UTF-8.")
+    # A file that starts in plain Latin letters may go on in UTF-8.
+    encoding = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    return path.open(encoding=encoding, errors="razbor.mark", newline=newline)
 
 
 def lines(file: TextIO) -> Iterator[str]:
