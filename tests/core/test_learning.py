@@ -152,6 +152,21 @@ def test_a_reworded_task_gets_its_own_calibration_before_its_rows_are_decided(cl
         client.roll_back(task.name, 1)
 
 
+def test_an_urgent_option_with_no_examples_is_still_watched_for_by_the_model(client, new_task):
+    task, rows = (
+        new_task(review=NO_AUDITS | {"always": ["waste"]}),
+        requests(30, seed=1, keys=("roads", "heating")),
+    )
+    unaided = [result.reason == "urgent" for result in client.submit(task, rows).results(wait=True)]
+    assert any(unaided)
+    client.learn(task, requests(120, keys=("roads", "heating")))
+    results = client.submit(task, rows).results(wait=True)
+    assert all(result.reason == "urgent" for result, before in zip(results, unaided, strict=True) if before)
+    assert "--train-only" in client.report(task.name).task.advice
+    client.learn(task, requests(10, seed=2, keys=("waste",)), train_only=True)
+    assert client.submit(task, rows).results(wait=True)[0].status == "accepted"
+
+
 def test_none_of_these_is_learned(client, new_task, tmp_path):
     task = new_task(review=NO_AUDITS)
     client.learn(task, requests(200, keys=(*OPTIONS, "none")))

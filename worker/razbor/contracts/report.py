@@ -69,6 +69,9 @@ class Summary(BaseModel):
     labels: int = 0
     fair_labels: int = 0
     learned_none: bool = False
+    unlearned: list[str] = Field(
+        default=[], description="`always` keys with too few labels to be recognised by them."
+    )
     threshold: float | None = None
     offered_error: float | None = Field(
         default=None, description="With no threshold: a max_error that holds."

@@ -136,17 +136,20 @@ class BatchWorker:
         models.load_scorer(version.model)
         if version.calibration is None:
             return None
-        calibration = self._calibration(version.task_id, version.calibration)
+        calibration = self._calibration(version.task_id, version.id, version.calibration)
         if calibration.embedder is not None:
             models.load_embedder(calibration.embedder)
         return calibration
 
-    def _read_calibration(self, task_id: int, number: int) -> Calibration:
+    def _read_calibration(self, task_id: int, version_id: int, number: int) -> Calibration:
         from razbor.deciding.predictor import Predictor
 
         with self._database.transaction() as connection:
             fitted = calibrations.fitted(connection, task_id, number)
-        return Calibration(Predictor.from_bytes(fitted.state), fitted.embedder, fitted.releases)
+            ((_, _, summary),) = calibrations.summaries(connection, version_id, number)
+        return Calibration(
+            Predictor.from_bytes(fitted.state), fitted.embedder, fitted.releases, summary["unlearned"]
+        )
 
     def _audit_share(self, connection: Connection, version: Version) -> float:
         policy = version.task.review

@@ -34,6 +34,7 @@ class Calibration:
     predictor: "Predictor"
     embedder: ModelRef | None
     releases: dict[int, float]
+    unlearned: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,12 @@ def decide(job: Job, rules: Rules, rows: Sequence[DueRow], sheet: ScoreSheet) ->
     # Drawn before anything is known of the rows, so that audits are a fair sample.
     draws = random.random(len(rows)).tolist()
     probabilities, paths = _predict(rules, rows, sheet)
+    unlearned = _unlearned_urgency(rules, sheet)
     unusable = set(np.flatnonzero(~np.isfinite(probabilities.sum(axis=1))).tolist())
     probabilities = np.nan_to_num(probabilities.astype(np.float64)).round(_DECIMALS)
     chosen, confidence = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1)
     cleared = _cleared(rules, rows, confidence, random).tolist()
-    urgency = urgency_of(kind, rows, probabilities).tolist()
+    urgency = np.maximum(urgency_of(kind, rows, probabilities), unlearned).tolist()
     calibrated = rules.version.task.review.target is None or rules.version.threshold is not None
     shared_keys = kind.outcomes(None)
 
@@ -144,6 +146,14 @@ def _predict(rules: Rules, rows: Sequence[DueRow], sheet: ScoreSheet) -> tuple[F
         prediction = calibration.predictor.predict(texts_of(rows, calibration.embedder), sheet.score)
         return np.ascontiguousarray(prediction.probabilities), prediction.paths
     return temperature.probabilities(sheet.score(sheet.offered)), ["exact"] * len(rows)
+
+
+def _unlearned_urgency(rules: Rules, sheet: ScoreSheet) -> Floats:
+    """Labels with hardly an example of an urgent option teach that it never comes. So the model is asked too."""
+    if rules.calibration is None or not rules.calibration.unlearned:
+        return np.zeros(len(sheet.asks))
+    unaided = _shipped_by_row(sheet).probabilities(sheet.score(sheet.offered))
+    return routing.urgency(unaided, kind_of(rules.version.task).outcomes(None), rules.calibration.unlearned)
 
 
 def _shipped_by_row(sheet: ScoreSheet) -> Temperature:

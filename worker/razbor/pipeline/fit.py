@@ -1,6 +1,7 @@
 """Fitting a new calibration from a task's labels."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -37,6 +38,7 @@ _ATTEMPTS = 5
 _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.
 _OWN_OPTIONS_ROWS = 3_000
+_LEAST_URGENT_EXAMPLES = 5
 _WAKE_JOBS = 1_000
 
 
@@ -94,11 +96,13 @@ def fit_labels(
         fit = _fit_own_options(database, version, found)
     evidence = Evidence.of(kind, [found[row] for row in fit.rows], fit.probabilities)
     threshold = Threshold(None) if policy.target is None else evidence.threshold(policy.target)
+    examples = Counter(label.answer for label in found)
     summary = Summary(
         method=fit.predictor.method,
         labels=len(found),
         fair_labels=sum(label.fair for label in found),
         learned_none=bool(shared) and fit.predictor.outcomes > len(kind.options(None)),
+        unlearned=[key for key in policy.always if shared and examples[key] < _LEAST_URGENT_EXAMPLES],
         threshold=threshold.value,
         offered_error=threshold.offered_error,
         labels_needed=threshold.labels_needed,

@@ -65,6 +65,15 @@ def _report(connection: Connection, version: Version) -> Report:
     return Report(task=status, options=version.task.shared_options, calibration=calibration)
 
 
+def _unlearned(calibration: Calibration | None) -> str:
+    if calibration is None or not calibration.unlearned:
+        return ""
+    return (
+        f"There are too few labels of the urgent {', '.join(calibration.unlearned)}, so the model alone watches "
+        "for them, which is slow and raises false alarms. Add examples with `razbor learn --train-only`."
+    )
+
+
 def _advice(version: Version, calibration: Calibration | None, labels: int, fair: int) -> str | None:
     if version.fit_error:
         return f"The last fit failed. {version.fit_error}"
@@ -76,7 +85,7 @@ def _advice(version: Version, calibration: Calibration | None, labels: int, fair
             "so older labels no longer set the threshold. "
         )
     if target is None or version.threshold is not None:
-        return drift.strip() or None
+        return (drift + _unlearned(calibration)).strip() or None
     nothing = f"{drift}Nothing is accepted at max_error {target:g}: "
     if not labels:
         return (
