@@ -1,6 +1,7 @@
 """What this CPU can do, and the settings of the whole process that scoring needs."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -11,6 +12,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def prepare_process(threads: int | None) -> None:
+    # oneDNN and torch each keep a kernel for every shape, 1,024 by default, and packed batches seldom repeat
+    # a shape. This is still room for all the shapes of one batch, which its layers share.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "192")
     if threads is not None:
         torch.set_num_threads(threads)
     if platform.libc_ver()[0] == "glibc":
