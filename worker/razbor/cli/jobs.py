@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -39,9 +40,11 @@ def classify(
     """Do a whole job: submit, score, write the results. Run it again to resume."""
     from razbor import Client
     from razbor.files.writing import check_output
+    from razbor.pipeline.patience import despite_outages
 
     given = arg.given_task(task, option, question)
-    rows = arg.table(file, id_column, text_column, sheet)
+    read = partial(arg.table, file, id_column, text_column, sheet)
+    names = read().names
     history = None
     if labels is not None:
         history = arg.table(labels, None, text_column, None, label_column, labelled=True)
@@ -54,8 +57,8 @@ def classify(
             learn_from(client, name, history)
         else:
             catch_up(client, name)
-        key = _resume_key(file, name, stored.version, rows.names, sheet)
-        job = client.submit(stored.task, rows, idempotency_key=key)
+        key = _resume_key(file, name, stored.version, names, sheet)
+        job = despite_outages(lambda: client.submit(stored.task, read(), idempotency_key=key))
         if output is not None:
             check_output(output, [], job.total)
         _wait(job, "Run the same command again to resume.")
@@ -157,13 +160,14 @@ def _wait(job: "Job", after_interrupt: str) -> None:
 
 def _finish(client: "Client", job: "Job", output: Path | None) -> None:
     from razbor.files.writing import json_line
+    from razbor.pipeline.patience import despite_outages
 
     if output is None:
         sys.stdout.buffer.writelines(json_line(cells, outcome) for cells, outcome in job.outcomes())
         sys.stdout.flush()
     else:
-        job.export(output)
-    status = job.status()
+        despite_outages(lambda: job.export(output))
+    status = despite_outages(job.status)
     say(job_summary(status))
     for reason in job.failures():
         say(f"  failed: {reason}")
