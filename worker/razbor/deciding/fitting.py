@@ -43,12 +43,13 @@ class _Labels:
     options: int
     total: int
     score: Score
+    unseen: int  # the leading rows, on which the cross-encoder was not trained
 
     def scores(self, cutoff: float, budget: tuple[int, int]) -> Floats:
         """Shortlist scores of as many leading rows as the budget pays for."""
         wanted = shortlist(self.signals, self.options, cutoff)
         pairs, least = budget
-        count = max(least, pairs * len(wanted) // max(int(wanted.sum()), 1))
+        count = min(self.unseen, max(least, pairs * len(wanted) // max(int(wanted.sum()), 1)))
         asked = np.zeros((self.total, self.options), bool)
         asked[self.rows[:count]] = wanted[:count]
         return ask(self.score, asked, self.rows[:count])
@@ -83,17 +84,26 @@ def fit(
     *,
     shipped: Temperature,
     exact: bool,
+    seen: Mask | None = None,
     seed: int = 0,
 ) -> Fit:
-    """`answers` are option indices, with len(options.words) for "none of these"."""
+    """`answers` are option indices, with len(options.words) for "none of these".
+
+    Labels that the cross-encoder has `seen` in training teach the signals, and say nothing of its scores.
+    """
+    seen = np.zeros(len(texts), bool) if seen is None else seen
     if not texts:
         raise InputError("There are no labels to learn from. Import some with `razbor learn`.")
     # Ordered by a hash of the text, the probe stays mostly the same as labels arrive, and so stays cached.
-    order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair))
+    order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair, seen))
     signals, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
     rows = order[leaders]
     stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
-    labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score)
+    labels = _Labels(
+        rows, answers[rows], held_out, len(options.words), len(texts), score, int(np.sum(~seen[rows]))
+    )
+    if not labels.unseen:
+        return Fit(Predictor(shipped, labels.options, signals, stacker), rows, np.exp(held_out), {})
 
     # If scoring every option wins, more rows must be scored that way anyhow, and they check the verdict.
     for budget in (JUDGING,) if exact else (EXACT_PROBE, JUDGING):

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -58,6 +59,7 @@ def refit(database: Database, version_id: int, embedder: str, only_models: Seque
             outcome = "The fit died every time it was tried. See the worker's log, and check its memory."
         elif found:
             try:
+                found = mark_seen(database, version, found)
                 outcome = fit_labels(database, version, found, embedder)
             except UnavailableError:
                 raise
@@ -66,6 +68,19 @@ def refit(database: Database, version_id: int, embedder: str, only_models: Seque
                 outcome = str(error)
         batons = despite_outages(lambda: _finish(database, version, found, outcome))
     return batons + release(database, reread(database, version))
+
+
+def mark_seen(database: Database, version: Version, found: list[Label]) -> list[Label]:
+    """A checkpoint is over-confident on the labels that it was trained on, so they test no threshold."""
+    seen = locate.seen(version.model)
+    if seen is None:
+        return found
+    with database.transaction() as connection:
+        labels.note_seen(connection, version, seen.rows)
+    return [
+        replace(label, seen=True, fair=False, rejected_by=None) if label.digest in seen.rows else label
+        for label in found
+    ]
 
 
 def _finish(
@@ -92,7 +107,7 @@ def fit_labels(
         pinned = _pinned_embedder(database, locate.embedder_for(version.model, embedder))
         fit = _fit_shared(database, version, found, tuple(shared.values()), pinned)
     else:
-        found = _with_own_options(kind, found)
+        found = _with_own_options(kind, [label for label in found if not label.seen])
         fit = _fit_own_options(database, version, found)
     evidence = Evidence.of(kind, [found[row] for row in fit.rows], fit.probabilities)
     threshold = Threshold(None) if policy.target is None else evidence.threshold(policy.target)
@@ -131,6 +146,7 @@ def _fit_shared(
         _saving(database, ScoreSheet(version.model, asks_for(kind, found))),
         shipped=shipped_temperature(version.model, words),
         exact=version.task.scoring == "exact",
+        seen=np.array([label.seen for label in found]),
     )
 
 
@@ -141,7 +157,10 @@ def _with_own_options(kind: Choice, found: list[Label]) -> list[Label]:
     )
     chosen = list(islice(sorted(usable, key=lambda label: not label.fair), _OWN_OPTIONS_ROWS))
     if not chosen:
-        raise RazborError("The task takes its options from each row, and none of its labels has any.")
+        raise RazborError(
+            "The task takes its options from each row, and no label has any, leaving aside those that its "
+            "model was trained on. Import others."
+        )
     return chosen
 
 

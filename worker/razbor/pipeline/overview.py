@@ -102,7 +102,7 @@ def _advice(version: Version, calibration: Calibration | None, labels: int, fair
         )
         return (
             f"{nothing}{fair} of the task's {labels} labels are a fair sample (history and audits, given with "
-            f"today's options){least}. {_MORE_LABELS}"
+            f"today's options, that the model was not trained on){least}. {_MORE_LABELS}"
         )
     offer = f" They do support max_error {calibration.offered_error:g}." if calibration.offered_error else ""
     return f"{nothing}no threshold keeps that rate on the {calibration.fair_labels} fair labels.{offer} {_MORE_LABELS}"

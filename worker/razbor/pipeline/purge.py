@@ -59,8 +59,9 @@ def rehearse(database: Database, purge: Purge, settings: Settings) -> Purged:
         trial.rollback()
     for task, version, found in zip(erased.account.tasks, erased.current, left, strict=True):
         if found:
-            from razbor.pipeline.fit import fit_labels
+            from razbor.pipeline.fit import fit_labels, mark_seen
 
+            found = mark_seen(database, version, found)
             task.accepted_after = _accepted(fit_labels(database, version, found, settings.embedder)[1])
     return erased.account
 

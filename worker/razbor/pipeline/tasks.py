@@ -119,4 +119,4 @@ def label_keys(version: Version) -> list[str] | None:
 
 def count_labels(connection: Connection, version: Version) -> tuple[int, int]:
     """The distinct labels that the version can learn from, and how many of them may set its threshold."""
-    return labels.count(connection, version.task_id, label_keys(version), alike(connection, version))
+    return labels.count(connection, version, label_keys(version), alike(connection, version))

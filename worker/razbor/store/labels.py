@@ -41,6 +41,8 @@ class Label:
     fair: bool
     rejected_by: int | None
     """The calibration whose threshold sent the row to the person who labelled it."""
+    seen: bool = False
+    """The version's checkpoint was trained on it."""
 
 
 def _values(label: NewLabel) -> dict[str, object]:
@@ -151,13 +153,26 @@ _FAIR = """l.source IN ('history', 'audit') AND l.version_id = ANY(CAST(:alike A
 _USABLE = "l.task_id = :task AND (CAST(:keys AS text[]) IS NULL OR l.answer = ANY(CAST(:keys AS text[])))"
 
 
-def count(connection: Connection, task_id: int, keys: list[str] | None, alike: list[int]) -> tuple[int, int]:
+def note_seen(connection: Connection, version: Version, digests: Iterable[UUID]) -> None:
+    run(
+        connection,
+        "INSERT INTO seen SELECT :version, unnest(CAST(:digests AS uuid[])) ON CONFLICT DO NOTHING",
+        version=version.id,
+        digests=sorted(digests),
+    )
+
+
+def count(
+    connection: Connection, version: Version, keys: list[str] | None, alike: list[int]
+) -> tuple[int, int]:
     """Distinct labelled texts, and how many of them are fair. `keys` are the answers still on offer."""
     total, fair = run(
         connection,
-        f"""SELECT count(DISTINCT digest), count(DISTINCT digest) FILTER (WHERE {_FAIR})
-            FROM labels l JOIN tasks t ON t.id = l.task_id WHERE {_USABLE}""",
-        task=task_id,
+        f"""SELECT count(DISTINCT l.digest), count(DISTINCT l.digest) FILTER (WHERE {_FAIR} AND s.digest IS NULL)
+            FROM labels l JOIN tasks t ON t.id = l.task_id
+            LEFT JOIN seen s ON (s.version_id, s.digest) = (:version, l.digest) WHERE {_USABLE}""",
+        task=version.task_id,
+        version=version.id,
         keys=keys,
         alike=alike,
     ).one()

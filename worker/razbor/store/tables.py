@@ -105,6 +105,15 @@ Table(
     UniqueConstraint("task_id", "digest"),
 )
 
+# The digests of the texts that a version's checkpoint was trained on. Only workers can read its own record.
+Table(
+    "seen",
+    metadata,
+    _owner("version_id", "versions"),
+    Column("digest", Uuid, nullable=False),
+    UniqueConstraint("version_id", "digest"),
+)
+
 Table(
     "calibrations",
     metadata,

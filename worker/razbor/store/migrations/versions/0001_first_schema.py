@@ -137,6 +137,13 @@ def upgrade() -> None:
         "jobs_open", "jobs", ["id"], unique=False, postgresql_where=sa.text("remaining > 0 OR transient")
     )
     op.create_table(
+        "seen",
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("digest", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], ondelete="CASCADE"),
+        sa.UniqueConstraint("version_id", "digest"),
+    )
+    op.create_table(
         "rows",
         sa.Column("job_id", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
