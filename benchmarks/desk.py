@@ -27,7 +27,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from razbor import Client, Task
-from razbor.client.client import task_from
+from razbor.client.definitions import task_from
 from razbor.contracts.settings import Settings
 from razbor.local.workers import plan
 from razbor.scoring import models

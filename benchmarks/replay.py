@@ -1,6 +1,6 @@
 """A live stream from no labels, through the real queue, with the data's own labels playing the reviewer.
 
-    python -m benchmarks.replay DATA PICTURE.svg [--rows 8000]
+    python -m benchmarks.replay DATA PICTURE.svg [--rows 6000]
 
 Requests of spb_requests arrive in small jobs. Every review is answered before the next job, and any fit that
 the answers call for is awaited. All settings are the defaults, but for the small cross-encoder.
@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.speed.commands import SMALL_MODEL
 from benchmarks.speed.installation import distinct_rows, installation
 
-from razbor.client.client import task_from
+from razbor.client.definitions import task_from
 
 JOB_ROWS = 50
 WINDOW_ROWS = 500
@@ -75,6 +75,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("picture", type=Path)
-    parser.add_argument("--rows", type=int, default=8_000)
+    parser.add_argument("--rows", type=int, default=6_000)
     arguments = parser.parse_args()
     draw(*replay(arguments.data, arguments.rows), arguments.picture)

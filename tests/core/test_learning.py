@@ -3,6 +3,7 @@ import pytest
 
 from processes import eventually
 from razbor import Client, read_table
+from razbor.contracts import limits
 from razbor.contracts.errors import InputError, NotFoundError, RazborError
 from samples import OPTIONS, requests
 
@@ -53,6 +54,12 @@ def test_the_report_is_out_of_fold(client, learned):
     assert (quality.rows, quality.fair) == (400, True)
     assert {option.option for option in quality.options} == set(OPTIONS)
     assert sum(pair.rows for pair in quality.confusions) == round(400 * (1 - quality.accuracy))
+
+
+def test_a_text_too_long_for_the_signals_is_not_accepted_on_its_beginning(client, learned):
+    whole = "яма асфальт".ljust(limits.SIGNAL_CHARACTERS - 1) + "."
+    fits, over = client.submit(learned, [whole, whole + "."]).results(wait=True)
+    assert (fits.reason != "truncated", over.reason) == (True, "truncated")
 
 
 def test_importing_the_same_history_again_changes_nothing(client, learned):
@@ -131,6 +138,8 @@ def test_after_an_option_is_added_only_fresh_labels_are_fair(idle_client, new_ta
     idle_client.learn(task, history, wait=False)
     idle_client.task(task.model_copy(update={"options": OPTIONS | {"roads": "ямы"}}))
     assert counts(idle_client, task.name) == (20, 20)
+    idle_client.task(task.model_copy(update={"question": "Кто виноват?"}))
+    assert counts(idle_client, task.name) == (20, 0)
     wider = task.model_copy(update={"options": WITH_LIFTS})
     idle_client.learn(wider, history + requests(5, seed=1, keys=tuple(WITH_LIFTS)), wait=False)
     assert counts(idle_client, task.name) == (25, 5)

@@ -4,7 +4,7 @@ import pytest
 
 import checkpoints
 from razbor import Task
-from razbor.client.client import task_from
+from razbor.client.definitions import task_from
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, ModelError, NotFoundError
 from razbor.kinds import kind_of
@@ -36,7 +36,15 @@ def test_keys_in_a_task_file_stay_text(tmp_path):
     file = tmp_path / "codes.yaml"
     file.write_text("options:\n  no: отказ\n  007: агент\n  1.0: единица\nreview:\n  always: 007\n")
     task = task_from(file)
-    assert (task.name, list(task.options), task.review.always) == ("codes", ["no", "007", "1.0"], ("007",))
+    assert (list(task.options), task.review.always) == (["no", "007", "1.0"], ("007",))
+
+
+def test_two_questions_with_no_name_do_not_share_one(tmp_path):
+    names = []
+    for question in ("Это жалоба?", "Это срочно?", "Это жалоба?"):
+        (tmp_path / "task.yaml").write_text(f"type: boolean\nquestion: {question}\n")
+        names.append(task_from(tmp_path / "task.yaml").name)
+    assert names[0] == names[2] != names[1]
 
 
 def test_a_model_folder_is_found_beside_its_task_file(tmp_path):

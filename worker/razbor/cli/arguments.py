@@ -1,6 +1,5 @@
 """Arguments that several commands share, and what they stand for."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,7 +36,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _task_or_name(task: str) -> "Task | str":
-    from razbor.client.client import task_from
+    from razbor.client.definitions import task_from
 
     path = Path(task)
     return task_from(path) if path.suffix.lower() in _TASK_SUFFIXES or path.is_file() else task
@@ -53,21 +52,14 @@ def given_task(
     task: str | None, options: list[str] | None = None, question: str | None = None
 ) -> "Task | str":
     """Read before anything is started, so that a mistake shows at once."""
-    from razbor.client.client import task_from
+    from razbor.client.definitions import task_from
 
     if (task is None) == (not options and question is None):
         raise typer.BadParameter("give either --task, or --option (twice or more) or --question.")
     if task is not None:
         return _task_or_name(task)
-    # Labels belong to a task's name, so each quick question gets its own.
-    name = "quick-" + hashlib.sha256(ascii((sorted(options or ()), question)).encode()).hexdigest()[:8]
     return task_from(
-        {
-            "name": name,
-            "type": "choice" if options else "boolean",
-            "options": options or None,
-            "question": question,
-        }
+        {"type": "choice" if options else "boolean", "options": options or None, "question": question}
     )
 
 

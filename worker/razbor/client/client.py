@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from razbor.client.definitions import TaskLike, task_from
 from razbor.client.job import Job
 from razbor.client.keys import Keys
 from razbor.client.reviews import Reviews
@@ -21,7 +22,7 @@ from razbor.contracts.report import Calibration, Report, RuJevCalibration
 from razbor.contracts.result import Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
 from razbor.contracts.table import Table
-from razbor.contracts.task import Task, TaskVersion
+from razbor.contracts.task import TaskVersion
 from razbor.contracts.validation import parse
 from razbor.pipeline import (
     calibrations,
@@ -37,8 +38,6 @@ from razbor.pipeline import (
 )
 from razbor.store.tasks import Version
 
-TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
-"""A definition, the path of a task file as a `Path`, or the name of a stored task."""
 RowsLike = intake.Rows | PathLike[str]
 
 
@@ -238,22 +237,6 @@ class Client:
             raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
         if done.fit_error:
             raise RazborError(f"The change to the labels is stored, but the fit failed. {done.fit_error}")
-
-
-def task_from(task: TaskLike) -> Task | str:
-    if isinstance(task, Task | str):
-        return task
-    if isinstance(task, Mapping):
-        return parse(Task, task, "The task")
-    from razbor.files.task_file import read_task_file
-
-    path = Path(task)
-    given = {"name": path.stem} | read_task_file(path)
-    model = given.get("model")
-    # A folder named in a task file is looked for beside that file.
-    if isinstance(model, str) and (path.parent / model).is_dir():
-        given["model"] = str((path.parent / model).absolute())
-    return parse(Task, given, f"The task in {path}")
 
 
 def _table_from(rows: RowsLike, *, labelled: bool) -> Table:

@@ -106,7 +106,7 @@ def alike(connection: Connection, version: Version) -> list[int]:
     """The ids of the versions under which a labeller answered the same question with the same keys."""
 
     def asked(task: Task) -> object:
-        return task.type == "boolean", set(task.shared_options or ())
+        return task.type == "boolean", task.question, set(task.shared_options or ())
 
     versions = tasks.versions(connection, version.task.name)
     return [other.id for other in versions if asked(other.task) == asked(version.task)]
