@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from razbor.contracts import limits
 from razbor.deciding.inputs import Floats
 
 BUCKET_BITS = 20
@@ -13,8 +14,6 @@ BUCKETS = 1 << BUCKET_BITS
 LONGEST = 5
 # The start of a word, its stem, says more than its ending.
 WORD_START = 2.0
-# Bounds the cost of one row. The embedder and the cross-encoder read further.
-CHARACTERS = 4_000
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -22,7 +21,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def count_ngrams(texts: Sequence[str]) -> csr_array:
     """[texts, BUCKETS] counts, damped by a logarithm."""
-    lines = [f" {' '.join(_TOKEN.findall(text[:CHARACTERS].casefold()))} " for text in texts]
+    lines = [f" {' '.join(_TOKEN.findall(text[: limits.SIGNAL_CHARACTERS].casefold()))} " for text in texts]
     characters = np.frombuffer("".join(lines).encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
     owners = np.repeat(np.arange(len(lines), dtype=np.uint64), [len(line) for line in lines])
     starts_word = characters == ord(" ")

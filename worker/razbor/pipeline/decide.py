@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from razbor.contracts import limits
 from razbor.contracts.model import ModelRef
 from razbor.contracts.result import Reason
 from razbor.deciding import routing
@@ -100,9 +101,13 @@ def decide(job: Job, rules: Rules, rows: Sequence[DueRow], sheet: ScoreSheet) ->
         # A row that a threshold once rejected is no random sample any more.
         rejected = row.reason == Reason.LOW_CONFIDENCE
         audited = draws[index] < rules.audit_share and not rejected
+        # The cross-encoder says whether it read all of a text; where it scored nothing, the signals must have.
+        truncated = bool(sheet.truncated[index]) or (
+            paths[index] == "signals" and len(row.text) > limits.SIGNAL_CHARACTERS
+        )
         reason = routing.reason(
             urgent=urgency[index] > 0,
-            truncated=bool(sheet.truncated[index]),
+            truncated=truncated,
             calibrated=calibrated or rejected,
             audited=audited,
             cleared=cleared[index],
@@ -127,7 +132,7 @@ def decide(job: Job, rules: Rules, rows: Sequence[DueRow], sheet: ScoreSheet) ->
         review = None
         if reason is not None:
             source: Source = "audit" if audited or reason == Reason.UNCALIBRATED else "review"
-            early = not (calibrated or rejected or sheet.truncated[index])
+            early = not (calibrated or rejected or truncated)
             turn = 1 - urgency[index] if urgency[index] else random.random()
             review = reviews.new(
                 job.id, job.lane, row.position, reason, source, turn, cleared=cleared[index], early=early
