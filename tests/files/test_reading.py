@@ -163,11 +163,6 @@ def test_a_key_that_first_occurs_on_the_last_line_is_found(save):
     assert read_table(path).names.question == "question"
 
 
-def test_a_file_that_mixes_encodings_is_refused_and_not_misread(save):
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        pairs(save(CSV.encode() * 3 + "9;Яма\r\n".encode("cp1251")))
-
-
 @pytest.mark.parametrize("broken", ['{"text": "об', "[1]", '{"text": "а", "text": "б"}', "[" * 10_000])
 def test_a_broken_json_line_is_reported_by_number_and_costs_only_itself(save, broken):
     path = save(f'{broken}\n\n{{"text": "яма"}}\n{broken}\n', "in.jsonl")

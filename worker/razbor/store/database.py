@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, cast
 
 import orjson
@@ -90,8 +91,11 @@ def outages() -> Iterator[None]:
         raise UnavailableError(f"Postgres is not available: {first_line}") from None
 
 
+_statement = lru_cache(maxsize=512)(text)
+
+
 def run(connection: Connection, sql: str, /, **parameters: object) -> CursorResult[*tuple[Any, ...]]:
-    return connection.execute(text(sql), parameters)
+    return connection.execute(_statement(sql), parameters)
 
 
 def copy(connection: Connection, target: str, rows: Iterable[Sequence[object]]) -> None:
