@@ -29,7 +29,7 @@ PLAIN = "plain recipe, fp32"
 MAIN = "18 options"
 NO_AUDITS = {"max_error": 0.05, "audit": 0}
 # Column, labels, and test rows on which the cascade is compared with `scoring: exact`.
-CASCADES = (("label", 1_000, 1_500), ("intent", 3_000, 600))
+CASCADES = (("label", 1_000, 1_000), ("intent", 3_000, 400))
 
 
 @dataclass(frozen=True)

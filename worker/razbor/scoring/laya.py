@@ -72,7 +72,7 @@ def _scores(answer: Mapping[str, Any], usage: Mapping[str, Any]) -> Scores:
 
 def load(folder: Path, precision: Precision) -> Scorer:
     if importlib.util.find_spec("laya") is None:
-        raise ModelError("A Laya checkpoint needs the extra `laya`. Run: pip install 'razbor[laya]'")
+        raise ModelError("A Laya checkpoint needs the extra `laya`. Run: pip install 'laya>=0.4.15'")
     import laya
 
     files = [name for name in (*LAYA_FILES, WEIGHTS[0]) if (folder / name).exists()]
