@@ -3,7 +3,7 @@
     python benchmarks/t5.py DATA [--model MODEL] [--rows N]
 
 The reference is transformers' own loss in fp32, times the option's tokens. It is slow, so it and the
-differences are taken over the first rows only.
+differences are taken over the first rows only. Speeds are by CPU time, on one thread.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from razbor.scoring.scorer import Ask
 from razbor.scoring.t5 import stock_prompt
 from stand_in import massive
 
-REFERENCE_ROWS = 12
+REFERENCE_ROWS = 10
 
 
 @torch.inference_mode()
@@ -36,9 +36,9 @@ def reference(folder: Path, asks: list[Ask]) -> tuple[np.ndarray, float]:
         return [-model(**given, labels=labels).loss.item() * labels.shape[1] for labels in outputs]
 
     score(asks[0])
-    started = time.perf_counter()
+    started = time.process_time()
     scores = np.array([score(ask) for ask in asks])
-    return scores, (time.perf_counter() - started) / len(asks)
+    return scores, (time.process_time() - started) / len(asks)
 
 
 def main(data: Path, model: str, rows: int) -> None:
@@ -46,18 +46,19 @@ def main(data: Path, model: str, rows: int) -> None:
     asks = [Ask(text, options) for text in texts[:rows]]
     answers = np.array([options.index(label) for label in labels[:rows]])
     ref = locate.resolve(model)
+    torch.set_num_threads(1)
     expected, slow = reference(locate.fetch(ref), asks[:REFERENCE_ROWS])
-    print(f"{model}, {len(options)} options, {torch.get_num_threads()} threads")
+    print(f"{model}, {len(options)} options")
     print("| Runtime | Rows a second | Speed-up | Worst Δ log-likelihood | Worst Δp | Accuracy |")
     print("| --- | --- | --- | --- | --- | --- |")
     print(f"| transformers, once for each option | {1 / slow:.2f} | 1 | | | |")
     for precision in ("fp32", "bf16"):
-        models.configure(threads=None, precision=precision, keep=1)
+        models.configure(threads=1, precision=precision, keep=1)
         scorer = models.load_scorer(ref)
         scorer.score(asks[:2])
-        started = time.perf_counter()
+        started = time.process_time()
         first = np.array([scores.values for scores in scorer.score(asks[:REFERENCE_ROWS])])
-        seconds = (time.perf_counter() - started) / len(first)
+        seconds = (time.process_time() - started) / len(first)
         scores = np.array([own.values for own in scorer.score(asks)])
         shift = abs(softmax(first, axis=1) - softmax(expected, axis=1)).max()
         print(
