@@ -74,7 +74,7 @@ def stand_in(data: Path) -> None:
     rows = some_rows(data, STAND_IN_ROWS, "text_en", Path("stand-in-rows.csv"))
     keys = list(json.loads((data / "wordings.json").read_text(encoding="utf-8"))["english_key"])
     task = Path("stand-in.json")
-    task.write_text(json.dumps({"options": keys}))
+    task.write_text(json.dumps({"name": "stand-in", "options": keys}))
     train(
         Path("stand-in-trained"),
         rows,

@@ -47,7 +47,7 @@ def command(tmp_path, monkeypatch):
 
 @pytest.fixture
 def write(tmp_path):
-    """Writes rows as CSV, and anything else as JSON."""
+    """Writes rows to a .csv, a task to a .json, and wordings to a .yaml. A task's name seeds its split."""
 
     def to(name, content) -> Path:
         with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
@@ -56,7 +56,8 @@ def write(tmp_path):
                 writer.writeheader()
                 writer.writerows(content)
             else:
-                json.dump(content, file)
+                named = {"name": Path(name).stem} if name.endswith(".json") else {}
+                json.dump(named | content, file)
         return tmp_path / name
 
     return to

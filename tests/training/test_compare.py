@@ -55,7 +55,7 @@ def test_the_audit_leaves_out_trained_rows_and_marks_trained_words(
         "--model",
         "trained",
         "--wordings",
-        write("more.json", {"other": other}),
+        write("more.yaml", {"other": other}),
     )
     found = compare(*arguments)
     assert (found["rows"], found["left_out"]) == (8, len(seen_by(tmp_path / "trained").rows))
