@@ -64,7 +64,7 @@ def test_a_cut_text_is_reported_and_options_that_do_not_fit_fail_alone(load, fol
 
 def test_a_missing_extra_is_named(load, folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "laya", None)
-    with pytest.raises(ModelError, match=r"razbor\[laya\]"):
+    with pytest.raises(ModelError, match="extra `laya`"):
         load(folder)
 
 
