@@ -1,6 +1,7 @@
 """Real Postgres, Redis and worker processes, with tiny checkpoints built on the spot."""
 
 import os
+import signal
 import uuid
 
 import pytest
@@ -17,6 +18,12 @@ def _no_outside_settings():
     """A developer's own razbor must not be touched."""
     for name in Settings.model_fields:
         os.environ.pop(f"RAZBOR_{name.upper()}", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_works():
+    """A shell starts a background job with SIGINT ignored, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ SLOW_ROW_SECONDS = 0.05
 
 @contextmanager
 def _free_task(pause: float = 0) -> Iterator[tuple[Task, Path]]:
-    """18 options, and a threshold that sends about a third of the rows to review."""
+    """18 options, and a threshold that sends about half of the rows to review."""
     with TemporaryDirectory() as scratch, patch.dict(os.environ, free_scorer.INJECTION):
         model = free_scorer.checkpoint(Path(scratch, "model"), pause)
         options = [f"option {number}" for number in range(18)]

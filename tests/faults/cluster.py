@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from razbor.contracts.settings import Settings
 from razbor.local.folders import POSTGRES, REDIS, Layout, servers_folder, socket_folder
 from razbor.pipeline.patience import despite_outages
 from razbor.store.database import run
+
+_STOP_SECONDS = 15
 
 
 class Worker(Command):
@@ -96,7 +99,7 @@ class Cluster(ExitStack):
             server = self.server(name)
             with suppress(psutil.NoSuchProcess), self._keeper_held(server.parent()):
                 server.send_signal(signal)
-                eventually(lambda ending=server: _ended(ending))
+                _await_end(server)
                 yield
                 return
 
@@ -123,6 +126,15 @@ class Cluster(ExitStack):
             except OSError as error:
                 assert error.errno == errno.ENOSPC
             yield
+
+
+def _await_end(server: psutil.Process) -> None:
+    """A server that is only just starting can miss its signal. Then kill it, as an init system would."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    eventually(lambda: _ended(server) or time.monotonic() > deadline)
+    if not _ended(server):
+        server.kill()
+        eventually(lambda: _ended(server))
 
 
 def _ended(process: psutil.Process) -> bool:

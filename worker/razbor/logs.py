@@ -17,6 +17,9 @@ _QUOTING = ("celery.app.trace", "celery.worker.consumer", "celery.worker.request
 def _fields(record: logging.LogRecord) -> dict[str, Any]:
     quoting = record.name.startswith(_QUOTING)
     fields: dict[str, Any] = {"event": str(record.msg).partition("\n")[0] if quoting else record.getMessage()}
+    if fields["event"].startswith("%s"):
+        # The message itself is among the arguments, which are not shown.
+        fields["event"] = f"{record.module}.{record.funcName}"
     fields |= {name: value for name, value in vars(record).items() if name not in _STANDARD}
     if record.exc_info and record.exc_info[1] is not None:
         _, error, trace = record.exc_info

@@ -34,14 +34,19 @@ broker = Broker(app)
 database = Database(settings.database_url or "")
 # The warning is about pickled messages, and razbor takes JSON only.
 warnings.simplefilter("ignore", SecurityWarning)
-# At each lost connection Celery advises against a setting that `app` makes on purpose.
-warnings.simplefilter("ignore", CPendingDeprecationWarning)
 
 
 @signals.setup_logging.connect
 def _log(**_: Any) -> None:
     service = os.environ.get("RAZBOR_SERVICE") is not None
     logs.configure(as_json=service and not os.isatty(2), level=logging.INFO if service else logging.WARNING)
+
+
+@signals.worker_ready.connect
+def _hush(**_: Any) -> None:
+    # At each lost connection Celery advises against a setting that `app` makes on purpose. It turns this
+    # warning on while it starts, so it can only be turned off afterwards.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
 
 
 @cache
