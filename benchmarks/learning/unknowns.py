@@ -7,11 +7,11 @@ from benchmarks.learning.data import Corpus
 from benchmarks.learning.judging import judge, print_header, print_row, threshold
 from benchmarks.learning.scorers import Counted, independent, learn
 
+from razbor.deciding.routing import PLAUSIBLE
+
 MAX_ERROR = 0.05
 SCOPE_LABELS = 3_000
 UNSEEN_LABELS = 1_000
-# The probability at which an urgent option sends its row to a person.
-PLAUSIBLE = 0.05
 
 
 def out_of_scope(load: Callable[[str], Corpus]) -> None:

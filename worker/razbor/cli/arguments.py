@@ -32,6 +32,7 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="The results file; by default, JSON Lines on standard output."),
 ]
+SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown labels.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -29,7 +29,7 @@ def learn(
         bool,
         typer.Option("--train-only", help="The rows were picked by hand: they train, and set no threshold."),
     ] = False,
-    skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown labels.")] = False,
+    skip_unknown: arg.SkipUnknown = False,
     model: arg.Model = None,
     max_error: arg.MaxError = None,
     id_column: arg.IdColumn = None,

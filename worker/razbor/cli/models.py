@@ -32,7 +32,6 @@ WordingNames = Annotated[
         "`transliterated` or `clipped`. Give it several times.",
     ),
 ]
-SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown labels.")]
 
 
 @app.command()
@@ -62,7 +61,7 @@ def train(
         int | None, typer.Option(help="Rows left unseen, for the threshold. [default: a fifth, up to 1,000]")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="[default: 42]")] = None,
-    skip_unknown: SkipUnknown = False,
+    skip_unknown: arg.SkipUnknown = False,
     text_column: arg.TextColumn = None,
     label_column: arg.LabelColumn = None,
     sheet: arg.Sheet = None,
@@ -120,7 +119,7 @@ def compare(
         int | None, typer.Option(min=1, help="Use a fixed random sample of so many rows.")
     ] = None,
     as_json: arg.AsJson = False,
-    skip_unknown: SkipUnknown = False,
+    skip_unknown: arg.SkipUnknown = False,
     text_column: arg.TextColumn = None,
     label_column: arg.LabelColumn = None,
     sheet: arg.Sheet = None,

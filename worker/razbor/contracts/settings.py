@@ -13,6 +13,11 @@ from razbor.contracts.validation import explain
 PREFIX = "RAZBOR_"
 
 
+def _listed(setting: str | None) -> list[str]:
+    """The names in a setting that separates them by commas."""
+    return [name.strip() for name in (setting or "").split(",") if name.strip()]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
@@ -43,9 +48,8 @@ class Settings(BaseSettings):
 
     @property
     def offered_models(self) -> list[str]:
-        """The models that any producer may name over HTTP. RAZBOR_OTHER_MODELS separates them by commas."""
-        others = [model.strip() for model in (self.other_models or "").split(",")]
-        return list(dict.fromkeys([self.model, *filter(None, others)]))
+        """The models that any producer may name over HTTP."""
+        return list(dict.fromkeys([self.model, *_listed(self.other_models)]))
 
     @classmethod
     def load(cls) -> Self:
@@ -57,8 +61,7 @@ class Settings(BaseSettings):
     @property
     def served_models(self) -> list[str]:
         """The names, as in a ModelRef, of the only models that workers take; empty for all."""
-        given = [name.strip() for name in (self.only_models or "").split(",") if name.strip()]
-        folders = {name: Path(name).expanduser() for name in given}
+        folders = {name: Path(name).expanduser() for name in _listed(self.only_models)}
         return [
             str(path.resolve()) if path.is_dir() else name.partition("@")[0] for name, path in folders.items()
         ]
