@@ -14,9 +14,10 @@ from benchmarks.learning.judging import judge, print_header, print_row, threshol
 
 from razbor.deciding.fitting import fit
 from razbor.deciding.inputs import Ints, Score
-from razbor.pipeline.decide import shipped_temperature
-from razbor.pipeline.labels import new_label
-from razbor.pipeline.score_sheet import ScoreSheet
+from razbor.kinds.options.judge import shipped_temperature
+from razbor.kinds.options.sheet import ScoreSheet
+from razbor.pipeline.intake import Checked
+from razbor.pipeline.labels import text_digest
 from razbor.scoring import locate
 from razbor.scoring.scorer import Ask
 
@@ -30,9 +31,7 @@ def main(corpus: data.Corpus, checkpoint: str) -> None:
         return ScoreSheet(model, [Ask(corpus.texts[row], corpus.words) for row in rows]).score
 
     rows, record = corpus.train, locate.seen(model).rows
-    seen = np.array(
-        [new_label(corpus.texts[row], None, None, "", "history").digest in record for row in rows]
-    )
+    seen = np.array([text_digest(Checked(None, corpus.texts[row])) in record for row in rows])
     answers, shipped = corpus.answers[rows], shipped_temperature(model, corpus.words)
     fitted = fit(
         corpus.take(rows),

@@ -3,8 +3,7 @@
 import contextlib
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import kombu
@@ -22,13 +21,6 @@ with attach(pathlib.Path(sys.argv[1])) as servers:
     print(servers.database_url, servers.broker_url, flush=True)
     sys.stdin.read()
 """
-
-
-def eventually(condition: Callable[[], object], seconds: float = 60) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.005)
 
 
 def processes(home: Path) -> list[psutil.Process]:

@@ -37,5 +37,5 @@ def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"not true after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(0.01)
     return value

@@ -78,7 +78,7 @@ def _stream(corpus: Corpus, scores: Floats, seed: int) -> list[Verdict]:
     then, cleared_audits, errors = (0, 0), 0, 0
     for batch in np.arange(STREAM_ROWS).reshape(-1, BATCH):
         now = int(labelled.sum()), int(fair.sum())
-        if refit_due(*then, *now):
+        if refit_due(*then, *now, early=calibration is None or calibration.cut == np.inf):
             calibration = _calibrate(corpus, scores, flow[labelled], fair[labelled])
             truth, then = calibration.truth(rest), now
         history.append(truth)

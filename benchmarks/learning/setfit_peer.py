@@ -11,8 +11,8 @@ from razbor.contracts.model import DEFAULT_EMBEDDER
 from razbor.deciding.inputs import Floats, Ints
 from razbor.deciding.temperature import fit_temperature
 
-# What one core trains in a little under five minutes.
-STEPS = {"massive_ru": 750, "spb_requests": 150}
+# What one core trains in a little under ten minutes.
+STEPS = {"massive_ru": 1_450, "spb_requests": 300}
 
 
 def run(corpus: Corpus, labels: int, max_error: float) -> tuple[Verdict, str]:

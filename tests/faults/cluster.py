@@ -20,8 +20,8 @@ from processes import eventually
 from razbor import Client
 from razbor.contracts.settings import Settings
 from razbor.local.folders import POSTGRES, REDIS, Layout, servers_folder, socket_folder
-from razbor.pipeline.patience import despite_outages
 from razbor.store.database import run
+from razbor.store.patience import despite_outages
 
 _STOP_SECONDS = 15
 

@@ -93,11 +93,10 @@ def _values(ask):
 
 
 def install(models) -> None:
-    load_scorer, is_loaded = models.load_scorer, models.is_loaded
+    load_scorer = models.load_scorer
 
     @cache
     def free(ref):
         return FreeScorer(Path(ref.name)) if ref.is_folder and Path(ref.name, _PAUSE).exists() else None
 
     models.load_scorer = lambda ref: free(ref) or load_scorer(ref)
-    models.is_loaded = lambda ref: bool(free(ref)) or is_loaded(ref)

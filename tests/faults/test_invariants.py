@@ -11,10 +11,9 @@ from faults import free_scorer
 from faults.ledger import broken_promises
 from faults.traffic import citizens
 from razbor.contracts.errors import ConflictError, UnavailableError
-from razbor.pipeline import patience
 from razbor.pipeline.batch import BatchWorker
 from razbor.scoring import models
-from razbor.store import pending
+from razbor.store import patience, pending
 from razbor.store.database import Database
 from samples import OPTIONS
 

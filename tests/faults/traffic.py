@@ -10,7 +10,7 @@ from faults.cluster import Cluster
 from faults.command import SECRET
 from faults.web import Web
 from razbor.contracts.errors import ConflictError
-from razbor.pipeline.patience import despite_outages
+from razbor.store.patience import despite_outages
 from samples import requests
 
 _REVIEWERS = ("first", "second")

@@ -8,7 +8,7 @@ import httpx
 
 from faults.command import Command
 from razbor.contracts.errors import ConflictError, UnavailableError
-from razbor.pipeline.patience import despite_outages
+from razbor.store.patience import despite_outages
 
 
 class Web(Command):

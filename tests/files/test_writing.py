@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from razbor.contracts.errors import InputError, LimitError
 from razbor.files.formats import FORMATS
+from razbor.files.layout import Layout
 from razbor.files.reading import read_table
 from razbor.files.writing import check_output, json_line, write_results
 
@@ -46,7 +47,7 @@ VALUES = st.recursive(
 
 
 def write(path: Path, *rows: dict, keys=KEYS) -> Path:
-    write_results(path, list(rows[0]), keys, [(cells, OUTCOME) for cells in rows])
+    write_results(path, Layout(list(rows[0]), keys), [(cells, OUTCOME) for cells in rows])
     return path
 
 
@@ -76,7 +77,9 @@ def test_any_json_value_comes_back_whole(extension, rows):
 
 
 def test_csv_has_the_mark_separator_and_decimal_comma_of_russian_excel(tmp_path):
-    write_results(tmp_path / "out.csv", ["text"], KEYS, [({"text": "яма; 1.5"}, OUTCOME), ({}, FAILED)])
+    write_results(
+        tmp_path / "out.csv", Layout(["text"], KEYS), [({"text": "яма; 1.5"}, OUTCOME), ({}, FAILED)]
+    )
     assert (tmp_path / "out.csv").read_bytes().decode().split("\r\n") == [
         "\ufefftext;status;choice;confidence;p:no;p:007;score;reason;answer;model;calibration;path",
         '"яма; 1.5";accepted;007;0,75;0,25;0,75;;;007;tiny;3;',
@@ -139,7 +142,7 @@ def test_options_that_differ_by_row_share_one_json_cell(tmp_path, extension):
 @pytest.mark.parametrize("extension", FORMATS)
 def test_a_lone_surrogate_or_no_rows_do_not_stop_an_export(tmp_path, extension):
     assert len(read(write(tmp_path / f"out.{extension}", {"text": "я\ud800", "\ud800": ""}))) == 1
-    write_results(tmp_path / f"empty.{extension}", ["text"], KEYS, [])
+    write_results(tmp_path / f"empty.{extension}", Layout(["text"], KEYS), [])
     assert (tmp_path / f"empty.{extension}").exists()
 
 
@@ -158,7 +161,7 @@ def test_an_interrupted_export_leaves_the_old_file_and_nothing_else(tmp_path, ex
     path = tmp_path / f"out.{extension}"
     path.write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        write_results(path, ["text"], KEYS, rows())
+        write_results(path, Layout(["text"], KEYS), rows())
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 
@@ -167,9 +170,10 @@ def test_running_out_of_room_is_explained_and_leaves_nothing(tmp_path, extension
     program = """
 import sys, pathlib
 from razbor.contracts.errors import InputError
+from razbor.files.layout import Layout
 from razbor.files.writing import write_results
 try:
-    write_results(pathlib.Path(sys.argv[1]), ["text"], [], (({"text": str(n)}, {}) for n in range(9999)))
+    write_results(pathlib.Path(sys.argv[1]), Layout(["text"], []), (({"text": str(n)}, {}) for n in range(9999)))
 except InputError as error:
     print(error)
 """

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from private_servers import eventually, processes
+from private_servers import processes
+from processes import eventually
 from programs import share_programs
 from razbor.local.servers import attach
 

@@ -6,7 +6,8 @@ import kombu
 import psycopg
 import pytest
 
-from private_servers import answer, connect, eventually, main_process, sql
+from private_servers import answer, connect, main_process, sql
+from processes import eventually
 from razbor.contracts.errors import UnavailableError
 from razbor.local.keeper import LOG_BYTES
 from razbor.local.servers import attach

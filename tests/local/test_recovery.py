@@ -9,7 +9,8 @@ import psutil
 import psycopg
 import pytest
 
-from private_servers import answer, eventually, main_process, processes, sql, user
+from private_servers import answer, main_process, processes, sql, user
+from processes import eventually
 from razbor.contracts.errors import UnavailableError
 from razbor.local.servers import attach
 

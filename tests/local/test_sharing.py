@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from private_servers import USER, answer, eventually, main_process, processes, sql, user
+from private_servers import USER, answer, main_process, processes, sql, user
+from processes import eventually
 from razbor.local.servers import attach
 
 

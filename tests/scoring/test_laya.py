@@ -9,7 +9,7 @@ import pytest
 import other_checkpoints
 from checkpoints import TEXTS
 from razbor.contracts.errors import ModelError
-from razbor.pipeline.score_sheet import ScoreSheet
+from razbor.kinds.options.sheet import ScoreSheet
 from razbor.scoring import locate
 from razbor.scoring.scorer import Ask
 

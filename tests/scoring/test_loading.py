@@ -116,10 +116,11 @@ def test_the_least_recently_used_model_makes_room(tmp_path):
     first, second, third = (locate.resolve(str(checkpoints.reranker(tmp_path / name))) for name in "abc")
     models.configure(threads=1, precision="auto", keep=2)
     scorer = models.load_scorer(first)
-    models.load_scorer(second)
+    displaced = models.load_scorer(second)
     assert models.load_scorer(first) is scorer
     models.load_scorer(third)
-    assert [models.is_loaded(ref) for ref in (first, second, third)] == [True, False, True]
+    assert models.load_scorer(first) is scorer
+    assert models.load_scorer(second) is not displaced
 
 
 def test_pinning_a_model_imports_no_model_library(ru_jev):

@@ -9,7 +9,8 @@ import pytest
 import other_checkpoints
 from processes import RAZBOR, environment
 from razbor.contracts.errors import RazborError
-from razbor.pipeline.labels import new_label
+from razbor.pipeline.intake import Checked
+from razbor.pipeline.labels import text_digest
 from razbor.scoring.seen import seen_by
 from samples import OPTIONS, requests
 
@@ -28,7 +29,7 @@ def test_only_rows_that_training_kept_back_set_the_threshold(stored, client, new
     client.learn(task, rows)
     stored("train", "--task", task.name, "--base", base, "-o", "out", "--epochs", 1)
     seen = seen_by(tmp_path / "out").rows
-    assert sum(new_label(row["text"], None, None, "", "history").digest in seen for row in rows) == 400
+    assert sum(text_digest(Checked(None, row["text"])) in seen for row in rows) == 400
 
     client.catch_up(task.model_copy(update={"model": str(tmp_path / "out")}))
     report = client.report(task.name)

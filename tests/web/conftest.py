@@ -1,9 +1,14 @@
 """One `razbor up` for these tests, with a home of its own: they claim from every task, and fuzz it."""
 
+import shutil
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import checkpoints
 from web.served import serving
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
@@ -32,3 +37,23 @@ def _with_key(role):
 
 
 producer, reviewer, admin = map(_with_key, ("producer", "reviewer", "admin"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which no script may fail, break the security policy or reach outside."""
+    faults = []
+    with browser.new_context(locale="ru-RU") as context:
+        opened = context.new_page()
+        opened.on("pageerror", lambda error: faults.append(str(error)))
+        opened.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        opened.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield opened
+    assert faults == []

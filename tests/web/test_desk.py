@@ -1,53 +1,12 @@
 """The desk in a real Chromium."""
 
-import shutil
-
 import openpyxl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from processes import eventually
+from web.browsing import shown, sign_in
 from web.served import TO_REVIEW, serving
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """A page on which no script may fail, break the security policy or reach outside."""
-    faults = []
-    with browser.new_context(locale="ru-RU") as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(str(error)))
-        opened.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        opened.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield opened
-    assert faults == []
-
-
-def sign_in(page, server, path, role="reviewer", name=None):
-    # The page that comes first would claim from every task.
-    page.route("**/review.js", lambda route: route.abort())
-    page.goto(server.url + path)
-    page.get_by_label("Ваш ключ").fill(server.key(role, name))
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Выйти").wait_for()
-    page.wait_for_load_state()
-    page.unroute("**/review.js")
-    page.goto(server.url + path)
-
-
-def shown(page):
-    """The text on screen, once the desk takes keys for it."""
-    page.locator("#desk.ready .text").wait_for()
-    return page.locator(".text").text_content()
 
 
 def press(page, code, key):

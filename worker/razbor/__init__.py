@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from razbor.client.client import Client
     from razbor.client.job import Job
+    from razbor.client.models import compare, train
     from razbor.contracts.errors import RazborError
     from razbor.contracts.task import Task
+    from razbor.contracts.training import Recipe
     from razbor.files.reading import read_table
 
-__all__ = ["Client", "Job", "RazborError", "Task", "read_table"]
+__all__ = ["Client", "Job", "RazborError", "Recipe", "Task", "compare", "read_table", "train"]
 
 # Imported on first use: `razbor --help` and the private servers' keeper pass through this file too.
 _HOMES = {
@@ -18,7 +20,10 @@ _HOMES = {
     "Job": "client.job",
     "RazborError": "contracts.errors",
     "Task": "contracts.task",
+    "Recipe": "contracts.training",
+    "compare": "client.models",
     "read_table": "files.reading",
+    "train": "client.models",
 }
 
 

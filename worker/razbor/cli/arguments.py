@@ -9,12 +9,13 @@ from razbor.cli.terminal import say
 
 if TYPE_CHECKING:
     from razbor import Client, Job, Task
-    from razbor.contracts.table import Table
+    from razbor.contracts.table import Subject, Table
     from razbor.contracts.task import TaskVersion
 
 _TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
 InputFile = Annotated[Path, typer.Argument(help="csv, tsv, jsonl, json, xlsx or parquet.", metavar="FILE")]
+TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
 TaskOption = Annotated[str | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")]
 Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, in place of the task's.")]
 Options = Annotated[
@@ -72,18 +73,24 @@ def stored_task(
     max_error: float | None = None,
 ) -> "TaskVersion":
     """Store the task with the command line's changes, pinning its model, and print its warnings."""
+    from razbor.contracts.task import Task
+    from razbor.contracts.validation import parse
+
     changes: dict[str, Any] = {} if model is None else {"model": model}
     definition = client.task(task).task if isinstance(task, str) else task
     if min_confidence is not None or max_error is not None:
         rule = {"min_confidence": min_confidence, "max_error": max_error, "budget": None}
         changes["review"] = definition.review.model_dump() | rule
-    stored = client.task(definition.model_dump() | changes if changes else task)
+    if changes:
+        task = parse(Task, definition.model_dump() | {"registry": definition.registry} | changes, "The task")
+    stored = client.task(task)
     for warning in stored.warnings:
         say(f"Warning: {warning}")
     return stored
 
 
 def table(
+    subject: "Subject",
     file: Path,
     id_column: str | None,
     text_column: str | None,
@@ -95,7 +102,12 @@ def table(
     from razbor.contracts.table import ColumnNames
     from razbor.files.reading import read_table
 
-    return read_table(file, ColumnNames(id_column, text_column, label_column), sheet=sheet, labelled=labelled)
+    return read_table(
+        file,
+        ColumnNames(id_column, text_column, label_column, subject=subject),
+        sheet=sheet,
+        labelled=labelled,
+    )
 
 
 def job_named(client: "Client", name: str) -> "Job":

@@ -40,24 +40,32 @@ def classify(
     """Do a whole job: submit, score, write the results. Run it again to resume."""
     from razbor import Client
     from razbor.files.writing import check_output
-    from razbor.pipeline.patience import despite_outages
+    from razbor.store.patience import despite_outages
 
     given = arg.given_task(task, option, question)
-    read = partial(arg.table, file, id_column, text_column, sheet)
-    names = read().names
-    history = None
-    if labels is not None:
-        history = arg.table(labels, None, text_column, None, label_column, labelled=True)
     if output is not None:
-        check_output(output, [path for path in (file, labels, Path(task or "")) if path and path.is_file()])
+        check_output(
+            output,
+            [
+                path
+                for path in (file, labels, Path(task or ""), getattr(given, "registry", None))
+                if path and path.is_file()
+            ],
+        )
     with Client(own_workers=True) as client:
+        subject = client.definitions.subject(given)
+        read = partial(arg.table, subject, file, id_column, text_column, sheet)
+        names = read().names
+        history = None
+        if labels is not None:
+            history = arg.table(subject, labels, None, text_column, None, label_column, labelled=True)
         stored = arg.stored_task(client, given, model, min_confidence, max_error)
         name = stored.task.name
         if history is not None:
             learn_from(client, name, history)
         else:
             catch_up(client, name)
-        key = _resume_key(file, name, stored.version, names, sheet)
+        key = _resume_key(file, name, stored.version, stored.registry, names, sheet)
         job = despite_outages(lambda: client.submit(stored.task, read(), idempotency_key=key))
         if output is not None:
             check_output(output, [], job.total)
@@ -86,8 +94,8 @@ def submit(
     from razbor import Client
 
     given = arg.given_task(task, option, question)
-    rows = arg.table(file, id_column, text_column, sheet)
     with Client(own_workers=False) as client:
+        rows = arg.table(client.definitions.subject(given), file, id_column, text_column, sheet)
         stored = arg.stored_task(client, given, model, min_confidence, max_error)
         # By name, a repeat under the same key is the same content even if the task changed meanwhile.
         job = client.submit(
@@ -142,10 +150,10 @@ def retry(job: arg.JobName) -> None:
 
 
 def _resume_key(file: Path, *how: object) -> str:
-    """The same file, read the same way under the same task version, is the same job."""
-    with file.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256")
-    digest.update(ascii((file.suffix.lower(), *how)).encode())
+    """The same file, read the same way under the same task version and registry, is the same job."""
+    from razbor.client.definitions import file_digest
+
+    digest = hashlib.sha256(ascii((file_digest(file), file.suffix.lower(), *how)).encode())
     return f"classify-{digest.hexdigest()[:32]}"
 
 
@@ -160,7 +168,7 @@ def _wait(job: "Job", after_interrupt: str) -> None:
 
 def _finish(client: "Client", job: "Job", output: Path | None) -> None:
     from razbor.files.writing import json_line
-    from razbor.pipeline.patience import despite_outages
+    from razbor.store.patience import despite_outages
 
     if output is None:
         sys.stdout.buffer.writelines(json_line(cells, outcome) for cells, outcome in job.outcomes())

@@ -18,8 +18,6 @@ calibration = typer.Typer(
 )
 app.add_typer(calibration, name="calibration")
 
-TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
-
 
 @app.command()
 def learn(
@@ -41,8 +39,9 @@ def learn(
     from razbor import Client
 
     given = arg.given_task(task)
-    rows = arg.table(file, id_column, text_column, sheet, label_column, labelled=True)
     with Client(own_workers=True) as client:
+        subject = client.definitions.subject(given)
+        rows = arg.table(subject, file, id_column, text_column, sheet, label_column, labelled=True)
         name = arg.stored_task(client, given, model, max_error=max_error).task.name
         learn_from(client, name, rows, train_only=train_only, skip_unknown=skip_unknown)
         if advice := client.report(name).task.advice:
@@ -79,13 +78,11 @@ def learn_from(
 
 def catch_up(client: "Client", task: str) -> None:
     """Also for reviews that were answered while no worker ran."""
-    if client.fit_owed(task):
-        with activity("Fitting a calibration..."):
-            client.catch_up(task)
+    client.catch_up(task, while_fitting=activity("Fitting a calibration..."))
 
 
 @calibration.command("list")
-def list_calibrations(task: TaskArgument) -> None:
+def list_calibrations(task: arg.TaskArgument) -> None:
     """Show the calibrations of the task's current version."""
     from razbor import Client
 
@@ -111,7 +108,7 @@ def list_calibrations(task: TaskArgument) -> None:
 
 
 @calibration.command()
-def rollback(task: TaskArgument, number: Annotated[int, typer.Argument(min=1, max=2**31 - 1)]) -> None:
+def rollback(task: arg.TaskArgument, number: Annotated[int, typer.Argument(min=1, max=2**31 - 1)]) -> None:
     """Go back to an earlier calibration, until enough new labels call for the next fit."""
     from razbor import Client
 
@@ -121,7 +118,7 @@ def rollback(task: TaskArgument, number: Annotated[int, typer.Argument(min=1, ma
 
 
 @calibration.command("import")
-def import_calibration(task: TaskArgument, file: Path, model: arg.Model = None) -> None:
+def import_calibration(task: arg.TaskArgument, file: Path, model: arg.Model = None) -> None:
     """Take the temperature and biases of a Ru-Jev calibration.json."""
     from razbor import Client
     from razbor.files.task_file import read_task_file
@@ -133,7 +130,7 @@ def import_calibration(task: TaskArgument, file: Path, model: arg.Model = None) 
 
 
 @calibration.command("export")
-def export_calibration(task: TaskArgument) -> None:
+def export_calibration(task: arg.TaskArgument) -> None:
     """Print the task's temperature and biases as a Ru-Jev calibration.json."""
     import json
 

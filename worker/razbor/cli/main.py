@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from razbor.cli import feed, jobs, keys, learning, models, report, reviews, services, status, upkeep
+from razbor.cli import feed, jobs, keys, learning, models, registry, report, reviews, services, status, upkeep
 from razbor.contracts.errors import RazborError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     # They would print local variables, and with them citizens' texts.
     pretty_exceptions_enable=False,
 )
-for commands in (jobs, status, learning, models, report, reviews, feed, services, keys, upkeep):
+for commands in (jobs, status, learning, models, registry, report, reviews, feed, services, keys, upkeep):
     app.add_typer(commands.app)
 
 

@@ -1,6 +1,5 @@
 """train, compare, pull."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +10,8 @@ from razbor.cli.terminal import activity, percent, progress, say, show
 
 if TYPE_CHECKING:
     from razbor import Task
+    from razbor.contracts.settings import Settings
     from razbor.contracts.table import Table
-    from razbor.store.labels import Label, NewLabel
-    from razbor.training.labelled import Labelled
 
 app = typer.Typer()
 
@@ -36,9 +34,15 @@ WordingNames = Annotated[
 
 @app.command()
 def train(
-    base: Annotated[str, typer.Option(help="An encoder, a Ru-Jev checkpoint or a T5: a Hub id or a folder.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The new checkpoint's folder.")],
     files: Files = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            help="An encoder, a Ru-Jev checkpoint or a T5: a Hub id or a folder. "
+            "For a match task: a name encoder, by default its own, or `new`."
+        ),
+    ] = None,
     task: Annotated[
         list[str] | None,
         typer.Option(
@@ -66,9 +70,10 @@ def train(
     label_column: arg.LabelColumn = None,
     sheet: arg.Sheet = None,
 ) -> None:
-    """Fine-tune a checkpoint in Ru-Jev's format. After a kill, the same command resumes."""
+    """Train a checkpoint in Ru-Jev's format, or a match task's encoder. After a kill, the same command resumes."""
     import shlex
 
+    from razbor.client import models
     from razbor.contracts.settings import Settings
     from razbor.contracts.training import Recipe
     from razbor.contracts.validation import parse
@@ -85,16 +90,29 @@ def train(
         Recipe, {name: value for name, value in choices.items() if value is not None}, "The recipe"
     )
     settings = Settings.load()
-    tables = [arg.table(file, None, text_column, sheet, label_column, labelled=True) for file in files or ()]
-    tasks = _read(_defined(given, wordings), tables, wording or [], skip_unknown=skip_unknown)
-
-    from razbor.training.train import train as fine_tune
-
-    best = fine_tune(tasks, base, output, recipe, settings, Watcher(say, progress))
-    say(
-        f"Saved epoch {best.number} to {output}: validation accuracy {percent(best.accuracy)}, "
-        f"temperature {best.temperature:.2f}."
+    tasks = [_defined(one, wordings, settings) for one in given]
+    tables = [_table(tasks[0], file, text_column, sheet, label_column) for file in files or ()]
+    trained = models.train(
+        [*tasks] if wordings else [*given],
+        *tables,
+        output=output,
+        base=base,
+        recipe=recipe,
+        wordings=wording or (),
+        skip_unknown=skip_unknown,
+        settings=settings,
+        watcher=Watcher(say, progress),
     )
+    if trained.temperature is not None:
+        say(
+            f"Saved epoch {trained.epoch} to {output}: validation accuracy {percent(trained.quality)}, "
+            f"temperature {trained.temperature:.2f}."
+        )
+    else:
+        say(
+            f"Saved to {output}"
+            + ("." if trained.epoch else " the base as it was, since training did no better.")
+        )
     say(
         f"Use it with --model {shlex.quote(str(output.absolute()))}, or as `model` in the task file. `razbor learn` "
         "may be given the same rows: only those that the checkpoint has not seen will set its threshold."
@@ -126,16 +144,21 @@ def compare(
 ) -> None:
     """Judge models and wordings on the same labelled rows."""
     from razbor.cli.comparison import show_comparison
+    from razbor.client import models
     from razbor.contracts.settings import Settings
-    from razbor.training.compare import compare as judge
     from razbor.training.watcher import Watcher
 
     given, settings = arg.given_task(task, option, question), Settings.load()
-    tables = [arg.table(file, None, text_column, sheet, label_column, labelled=True) for file in files or ()]
-    (defined,) = _defined([given], wordings)
-    (labelled,) = _read([defined], tables, wording or [], skip_unknown=skip_unknown)
-    comparison = judge(
-        labelled, model or [defined.model or settings.model], rows, settings, Watcher(say, progress)
+    defined = _defined(given, wordings, settings)
+    comparison = models.compare(
+        defined,
+        *(_table(defined, file, text_column, sheet, label_column) for file in files or ()),
+        models=model or (),
+        wordings=wording or (),
+        rows=rows,
+        skip_unknown=skip_unknown,
+        settings=settings,
+        watcher=Watcher(say, progress),
     )
     if as_json:
         print(comparison.model_dump_json(indent=2))
@@ -174,53 +197,20 @@ def pull(
     say("That machine also needs the Postgres and Redis programs, or the URLs of running servers.")
 
 
-def _defined(given: "list[Task | str]", wordings: Path | None) -> "list[Task]":
-    """Only a stored task's name needs the database."""
-    from razbor import Client, Task
+def _defined(given: "Task | str", wordings: Path | None, settings: "Settings") -> "Task":
+    from razbor.client.models import definition
+    from razbor.contracts.task import Task
     from razbor.contracts.validation import parse
     from razbor.files.task_file import read_task_file
 
-    tasks = []
-    for task in given:
-        if isinstance(task, str):
-            with Client(own_workers=False) as client:
-                stored = client.task(task)
-            task = stored.task.model_copy(update={"model": stored.model})
-        if wordings is not None:
-            listed = {"wordings": task.wordings | read_task_file(wordings)}
-            task = parse(
-                Task, task.model_dump() | listed, f"Task {task.name!r} with the wordings in {wordings}"
-            )
-        tasks.append(task)
-    return tasks
+    task = definition(given, settings)
+    if wordings is None:
+        return task
+    listed = {"wordings": task.wordings | read_task_file(wordings)}
+    return parse(Task, task.model_dump() | listed, f"Task {task.name!r} with the wordings in {wordings}")
 
 
-def _read(
-    tasks: "list[Task]", tables: "list[Table]", wanted: list[str], *, skip_unknown: bool
-) -> "list[Labelled]":
-    """A task that is given for several files is one task."""
-    from itertools import cycle
+def _table(task: "Task", file: Path, text: str | None, sheet: str | None, label: str | None) -> "Table":
+    from razbor.kinds import kind_of
 
-    from razbor import Client
-    from razbor.pipeline import labelled
-
-    by_name = {task.name: task for task in tasks}
-    if clashing := [task.name for task in tasks if task != by_name[task.name]]:
-        raise typer.BadParameter(f"two different tasks are named {clashing[0]!r}. Rename one.")
-    labelled.check_wordings(tasks, wanted)
-    read = []
-    for task in by_name.values():
-        found: Sequence[Label | NewLabel]
-        if tables:
-            own = [table for table, owner in zip(tables, cycle(tasks)) if owner == task]
-            found, accounts = labelled.file_labels(task, own, skip_unknown=skip_unknown)
-            for account in accounts:
-                if account.skipped:
-                    say(f"{task.name}: {account.skipped:,} rows are skipped: {'; '.join(account.faults)}")
-        else:
-            with Client(own_workers=False) as client:
-                found = labelled.stored_labels(client.session.database, task.name)
-        read.append(labelled.labelled(task, found, wanted))
-        if unusable := len(found) - len(read[-1].examples):
-            say(f"{task.name}: {unusable:,} rows are left out, since their answer is none of the options.")
-    return read
+    return arg.table(kind_of(task).subject, file, None, text, sheet, label, labelled=True)

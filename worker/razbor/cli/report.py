@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from razbor.cli import arguments as arg
-from razbor.cli.learning import TaskArgument, catch_up
+from razbor.cli.learning import catch_up
 from razbor.cli.terminal import percent, say, show, show_table
 from razbor.contracts.errors import RazborError
 
 if TYPE_CHECKING:
     from razbor.contracts.overview import TaskStatus
-    from razbor.contracts.report import Quality, Report
+    from razbor.contracts.report import Flags, Quality, Report
 
 app = typer.Typer()
 
@@ -24,7 +24,7 @@ _CONFUSIONS_SHOWN = 5
 
 @app.command()
 def report(
-    task: TaskArgument,
+    task: arg.TaskArgument,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write an HTML page with pictures.")
     ] = None,
@@ -72,6 +72,18 @@ def _judged(task: "TaskStatus", error: float | None) -> str:
     return percent(error) + (" (over the target)" if task.exceeds_target(error) else "")
 
 
+def _flags(own: "Flags") -> tuple[object, ...]:
+    ecarb = (own.budget.ecarb, own.budget.ceiling) if own.budget else (None, None)
+    return (
+        own.field or own.scope,
+        f"{own.wrong:,} of {own.rows:,}",
+        *(None if value is None else f"{value:.3f}" for value in (own.ece, own.auc)),
+        percent(own.precision),
+        percent(own.recall),
+        *(None if value is None else f"{value:.2f}" for value in ecarb),
+    )
+
+
 def _show_quality(task: "TaskStatus", quality: "Quality") -> None:
     show(f"\nOut of fold, on {quality.rows:,} labels{'' if quality.fair else ' that are no fair sample'}:")
     show(f"Accuracy {percent(quality.accuracy)}, ECE {quality.ece:.3f}, AURC {quality.aurc:.3f}.")
@@ -86,6 +98,12 @@ def _show_quality(task: "TaskStatus", quality: "Quality") -> None:
                 (f"{at.budget:.0%}", percent(at.caught), f"{at.ecarb:.2f}", f"{at.ceiling:.2f}")
                 for at in budgets
             ],
+        )
+    if quality.flags:
+        show("\nA value is flagged under a confidence of 0.5. ECARB is at a review budget of 20%.")
+        show_table(
+            ("", "wrong", "ECE", "ROC AUC", "precision", "recall", "ECARB", "ceiling"),
+            list(map(_flags, quality.flags)),
         )
     if accepted := [own for own in quality.worst_options if own.accepted]:
         show("")

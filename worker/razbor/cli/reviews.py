@@ -1,24 +1,16 @@
 """review, correct, history."""
 
 import getpass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from razbor.cli import arguments as arg
-from razbor.cli.terminal import percent, say, show, show_table
-from razbor.contracts.errors import ConflictError, InputError
-
-if TYPE_CHECKING:
-    from razbor import Client
-    from razbor.contracts.review import Review
+from razbor.cli.terminal import say, show_table
 
 app = typer.Typer()
 review = typer.Typer()
 app.add_typer(review, name="review")
-
-_SHOWN_OPTIONS = 9
-_HINT = "number, key or words; Enter: the first; none; /all /skip /undo /quit"
 
 Reviewer = Annotated[str | None, typer.Option("--by", help="Who is answering; by default, the login name.")]
 Token = Annotated[str, typer.Option(help="The token that `claim` printed.")]
@@ -33,76 +25,18 @@ def answer_in_turn(context: typer.Context, task: arg.TaskOption = None, by: Revi
     if context.invoked_subcommand is not None:
         return
     from razbor import Client
+    from razbor.cli.reviewing import Sitting
 
     name = task and arg.task_name(task)
     with Client() as client:
-        answered: list[Review] = []
+        sitting = Sitting(client)
         while claimed := client.reviews.claim(by or getpass.getuser(), name):
-            if not _work_on(client, claimed[0], answered):
+            if not sitting.work_on(claimed[0]):
                 break
         queue = client.reviews.depth(name)
-        say(f"{len(answered):,} answered; {queue.waiting:,} waiting, {queue.held:,} of them held by others.")
-
-
-def _work_on(client: "Client", current: "Review", answered: list["Review"]) -> bool:
-    """Ask until the review is settled. False means that the person wants to stop."""
-    shown = _SHOWN_OPTIONS
-    while True:
-        _show(current, shown)
-        try:
-            typed = input(f"[{_HINT}] > ").strip()
-        except (EOFError, KeyboardInterrupt):
-            typed = "/quit"
-        try:
-            if typed == "/quit":
-                client.reviews.release(current.id, current.token)
-            elif typed == "/skip":
-                client.reviews.skip(current.id, current.token)
-            elif typed == "/all":
-                shown = len(current.options)
-                continue
-            elif typed == "/undo" and answered:
-                last = answered.pop()
-                client.reviews.release(current.id, current.token)
-                current = client.reviews.undo(last.id, last.token)
-                continue
-            else:
-                client.reviews.answer(current.id, current.token, _meant(current, typed))
-                answered.append(current)
-        except InputError as error:
-            say(str(error))
-            continue
-        except ConflictError as error:
-            say(str(error))
-        return typed != "/quit"
-
-
-def _numbered(review: "Review") -> bool:
-    """Where keys are numbers themselves, a typed number must mean the key."""
-    return not any(option.key.isdecimal() for option in review.options)
-
-
-def _meant(review: "Review", typed: str) -> str:
-    if not typed:
-        if review.choice is None:
-            raise InputError("The model's choice is not shown for this row, so type your own.")
-        return review.options[0].key
-    if _numbered(review) and typed.isdecimal() and 1 <= int(typed) <= len(review.options):
-        return review.options[int(typed) - 1].key
-    return typed
-
-
-def _show(review: "Review", most: int) -> None:
-    show(f"\n{review.task}, row {review.row_id or review.position}: {review.reason}\n\n{review.text}\n")
-    for name, cell in review.columns.items():
-        show(f"  {name}: {cell}")
-    if review.question:
-        show(review.question)
-    options = review.options if review.choice is None else review.options[:most]
-    for number, option in enumerate(options, start=1):
-        share = "" if option.probability is None else percent(option.probability)
-        words = "" if option.words == option.key else f"  {option.words}"
-        show(f"{number if _numbered(review) else '':>3} {share:>6}  {option.key}{words}")
+        say(
+            f"{len(sitting.answered):,} answered; {queue.waiting:,} waiting, {queue.held:,} of them held by others."
+        )
 
 
 @review.command()
@@ -119,7 +53,7 @@ def claim(
 
 @review.command()
 def answer(review_id: int, answer: str, token: Token) -> None:
-    """Answer a claimed review with an option's key or words, or `none`."""
+    """Answer a claimed review with an option's key or words, an id, `none`, or fields to correct as JSON."""
     from razbor import Client
 
     with Client() as client:

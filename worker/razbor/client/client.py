@@ -1,33 +1,31 @@
 """`Client`: every use case, for one razbor installation."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
-from razbor.client.definitions import TaskLike, task_from
+from razbor.client.definitions import Definitions, RowsLike, TaskLike, task_from
+from razbor.client.fits import catch_up
 from razbor.client.job import Job
 from razbor.client.keys import Keys
+from razbor.client.registry import Registry
 from razbor.client.reviews import Reviews
 from razbor.client.session import Session
 from razbor.contracts import queues
-from razbor.contracts.errors import RazborError
 from razbor.contracts.job import Delivery, Lane
 from razbor.contracts.labels import Correction, Imported
 from razbor.contracts.metrics import Metrics
 from razbor.contracts.overview import Overview, WorkerStatus
 from razbor.contracts.purge import Purge, Purged
 from razbor.contracts.report import Calibration, Report, RuJevCalibration
-from razbor.contracts.result import Event, FeedPage, FeedQuery
+from razbor.contracts.result import Answer, Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
-from razbor.contracts.table import Table
 from razbor.contracts.task import TaskVersion
 from razbor.contracts.validation import parse
 from razbor.pipeline import (
     calibrations,
     feed,
-    intake,
     jobs,
     labels,
     metrics,
@@ -36,9 +34,6 @@ from razbor.pipeline import (
     submit,
     tasks,
 )
-from razbor.store.tasks import Version
-
-RowsLike = intake.Rows | PathLike[str]
 
 
 class Client:
@@ -54,7 +49,9 @@ class Client:
         self.session = Session(settings or Settings.load(), own_workers=own_workers, migrate=migrate)
         self.reviews = Reviews(self.session)
         self.keys = Keys(self.session.database)
-        self._database = self.session.database
+        self.definitions = Definitions(self.session.database, self.session.settings.model)
+        self.registry = Registry(self.session, self.definitions)
+        self._database, self._version = self.session.database, self.definitions.version
 
     def __enter__(self) -> Self:
         return self
@@ -79,10 +76,14 @@ class Client:
         With `offered` models, a definition may only add a task on one of them, and change none.
         """
         how = parse(Delivery, {"idempotency_key": idempotency_key, "lane": lane}, "The job")
+        given = task_from(task)
+        table = self.definitions.table(given, rows)
+        if not isinstance(given, str) and given.registry is not None:
+            self._version(given, offered)
         stored, batons = submit.submit(
             self._database,
-            task_from(task),
-            _table_from(rows, labelled=False),
+            given,
+            table,
             default_model=self.session.settings.model,
             key=how.idempotency_key,
             lane=how.lane,
@@ -107,7 +108,7 @@ class Client:
 
     def task(self, task: TaskLike, *, offered: Sequence[str] | None = None) -> TaskVersion:
         """A stored task by its name; given a definition, it is stored and becomes the current version."""
-        return tasks.describe(self._version(task, offered))
+        return tasks.describe(self._database, self._version(task, offered))
 
     def tasks(self) -> list[TaskVersion]:
         return tasks.listing(self._database)
@@ -126,20 +127,23 @@ class Client:
         Pass `train_only` for rows that were picked by hand: they train, and set no threshold.
         """
         version = self._version(task)
-        table = _table_from(rows, labelled=True)
+        table = self.definitions.table(version.task, rows, labelled=True)
         imported = labels.import_labels(
             self._database, version, table, train_only=train_only, skip_unknown=skip_unknown
         )
         if wait:
-            self._catch_up(version, None)
+            catch_up(self.session, version)
         return imported
 
-    def fit_owed(self, task: TaskLike) -> bool:
-        return self._tended(self._version(task)).fit_owed
-
-    def catch_up(self, task: TaskLike, timeout: float | None = None) -> None:
+    def catch_up(
+        self,
+        task: TaskLike,
+        timeout: float | None = None,
+        *,
+        while_fitting: AbstractContextManager[None] | None = None,
+    ) -> None:
         """Wait for any fit that the task's labels call for. Raises RazborError if that fit fails."""
-        self._catch_up(self._version(task), timeout)
+        catch_up(self.session, self._version(task), timeout, while_fitting)
 
     def report(self, task: TaskLike) -> Report:
         return overview.report(self._database, self._version(task).id)
@@ -163,7 +167,7 @@ class Client:
     def correct(
         self,
         row_id: str,
-        answer: str | None = None,
+        answer: Answer | None = None,
         *,
         by: str = "correction",
         task: str | None = None,
@@ -209,39 +213,5 @@ class Client:
             return purge.rehearse(self._database, wanted, self.session.settings)
         erased = purge.erase(self._database, wanted)
         for version in erased.refitting:
-            self._catch_up(version, None)
+            catch_up(self.session, version)
         return purge.finish(self._database, erased)
-
-    def _version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
-        return tasks.version_of(self._database, task_from(task), self.session.settings.model, offered)
-
-    def _tended(self, version: Version) -> Version:
-        """Do the sweep's part on new labels, in case no worker is running."""
-        from razbor.pipeline import sweep
-
-        self.session.wake(sweep.tend(self._database)[0])
-        return tasks.reread(self._database, version)
-
-    def _catch_up(self, version: Version, timeout: float | None) -> None:
-        version = self._tended(version)
-        if not version.fit_owed:
-            return
-        self.session.broker.ask_fit(version.id)
-
-        def fitted() -> Version | None:
-            now = tasks.reread(self._database, version)
-            return now if now.fits_done >= version.fits_wanted else None
-
-        done = self.session.wait_for(fitted, queues.LEARN, timeout)
-        if done is None:
-            raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
-        if done.fit_error:
-            raise RazborError(f"The change to the labels is stored, but the fit failed. {done.fit_error}")
-
-
-def _table_from(rows: RowsLike, *, labelled: bool) -> Table:
-    if isinstance(rows, PathLike):
-        from razbor.files.reading import read_table
-
-        return read_table(Path(rows), labelled=labelled)
-    return intake.table_of(rows)

@@ -1,16 +1,61 @@
 """A task, from any of the forms in which a caller can give one."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from razbor.contracts.table import ColumnNames, Subject, Table
 from razbor.contracts.task import Task
 from razbor.contracts.validation import parse
+from razbor.files.blame import about_file
+from razbor.kinds import kind_of
+from razbor.pipeline import intake, registry, tasks
+from razbor.store.database import Database
+from razbor.store.tasks import Version
 
 TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
 """A definition, the path of a task file as a `Path`, or the name of a stored task."""
+RowsLike = intake.Rows | PathLike[str]
+
+
+class Definitions:
+    def __init__(self, database: Database, default_model: str) -> None:
+        self._database, self._default_model = database, default_model
+
+    def version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
+        """Store a definition, with the entries of its registry file if that has changed; or look up a name."""
+        given = task_from(task)
+        file = None if isinstance(given, str) else given.registry
+        digest = None if file is None else file_digest(file)
+        version = tasks.version_of(self._database, given, self._default_model, offered)
+        if file is not None and digest is not None and not registry.has_file(self._database, version, digest):
+            registry.update(self._database, version, self.table(given, file), digest=digest)
+        return version
+
+    def subject(self, task: Task | str) -> Subject:
+        """What the task's rows are about. It stores nothing."""
+        return kind_of(self.version(task).task if isinstance(task, str) else task).subject
+
+    def table(self, task: Task | str, rows: RowsLike, *, labelled: bool = False) -> Table:
+        # Only a file needs the subject, and a single row must not pay for the look-up.
+        return table_from(
+            rows, self.subject(task) if isinstance(rows, PathLike) else "text", labelled=labelled
+        )
+
+
+def table_from(rows: RowsLike, subject: Subject, *, labelled: bool = False) -> Table:
+    if not isinstance(rows, PathLike):
+        return intake.table_of(rows)
+    from razbor.files.reading import read_table
+
+    return read_table(Path(rows), ColumnNames(subject=subject), labelled=labelled)
+
+
+def file_digest(file: Path) -> str:
+    with about_file(str(file)), file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def task_from(task: TaskLike) -> Task | str:
@@ -22,6 +67,8 @@ def task_from(task: TaskLike) -> Task | str:
 
     path = Path(task)
     given = read_task_file(path)
+    if isinstance(given.get("registry"), str):
+        given["registry"] = path.parent.absolute() / Path(given["registry"]).expanduser()
     model = given.get("model")
     # A folder named in a task file is looked for beside that file.
     if isinstance(model, str) and (path.parent / model).is_dir():
@@ -34,5 +81,6 @@ def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:
     task = parse(Task, {"name": stem, **given}, what)
     if "name" in given:
         return task
-    asked = ascii((task.type, sorted(task.options or ()), task.question))
+    listed = [str(task.registry)] if task.registry else sorted(task.options or task.fields or ())
+    asked = ascii((task.type, listed, task.question))
     return task.model_copy(update={"name": f"{stem[:100]}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"})

@@ -74,7 +74,7 @@ class Job:
         from razbor.files.writing import check_output, write_results
 
         check_output(Path(path), [], self.total)
-        write_results(Path(path), *jobs.layout(self._session.database, self._stored), self.outcomes())
+        write_results(Path(path), jobs.layout(self._session.database, self._stored), self.outcomes())
 
     def failures(self, limit: int = 10) -> list[str]:
         """Why the first failed rows failed."""

@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 from razbor.client.session import Session
+from razbor.contracts.labels import Answering
+from razbor.contracts.result import Answer
 from razbor.contracts.review import Claim, QueueDepth, Review, SimilarLabel
-from razbor.contracts.validation import parse, storable
+from razbor.contracts.validation import parse
 from razbor.pipeline import reviews
 
 
@@ -22,9 +24,13 @@ class Reviews:
         wanted = parse(Claim, {"reviewer": reviewer, "task": task, "count": count}, "The claim")
         return reviews.claim(self._database, wanted.reviewer, wanted.task, wanted.count, lease or self._lease)
 
-    def answer(self, review_id: int, token: str, answer: str) -> str:
-        """Answer with an option's key or words, or `none`. Returns the key."""
-        return reviews.answer(self._database, review_id, token, storable(answer))
+    def answer(self, review_id: int, token: str, answer: Answer) -> Answer:
+        """Answer with an option's key or words, a registry id or `none`, or with the fields to correct.
+
+        Returns the answer as recorded.
+        """
+        given = parse(Answering, {"answer": answer}, "The answer")
+        return reviews.answer(self._database, review_id, token, given.answer)
 
     def renew(self, review_id: int, token: str) -> Review:
         return reviews.renew(self._database, review_id, token, self._lease)

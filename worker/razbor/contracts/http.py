@@ -2,9 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from razbor.contracts import limits
 from razbor.contracts.job import Rows
-from razbor.contracts.result import Result
-from razbor.contracts.task import Words
+from razbor.contracts.labels import Answering
+from razbor.contracts.result import Answer, Result
 from razbor.contracts.validation import Name
 
 
@@ -21,12 +22,12 @@ class Proof(_Strict):
     token: Name = Field(description="The token that came with the claim.")
 
 
-class AnswerRequest(Proof):
-    answer: Words = Field(description="An option's key or words, or `none`.")
+class AnswerRequest(Answering, Proof):
+    pass
 
 
 class Answered(BaseModel):
-    answer: str = Field(description="The key that was recorded.")
+    answer: Answer = Field(description="What was recorded.")
 
 
 class LabelUse(_Strict):
@@ -36,6 +37,18 @@ class LabelUse(_Strict):
 
 class LabelsRequest(LabelUse):
     rows: Rows = Field(description="Rows with a `label`.")
+
+
+class RegistryUse(_Strict):
+    replace: bool = Field(default=False, description="Also remove every id that is not among the rows.")
+
+
+class RegistryRequest(RegistryUse):
+    rows: Rows = Field(description="Rows with an `id`, a `name` and any other columns.")
+
+
+class Removal(_Strict):
+    ids: list[Name] = Field(min_length=1, max_length=limits.REQUEST_ROWS)
 
 
 class ResultPage(BaseModel):

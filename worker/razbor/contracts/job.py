@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 from razbor.contracts import limits
 from razbor.contracts.result import Status
 from razbor.contracts.row import Row
-from razbor.contracts.task import Task
+from razbor.contracts.task import SentTask
 from razbor.contracts.validation import Name
 
 Lane = Literal["interactive", "bulk"]
@@ -17,7 +17,7 @@ INTERACTIVE_ROWS = 20
 """A job that names no lane is interactive up to this many rows."""
 
 TaskOrName = Annotated[
-    Annotated[Task, Tag("definition")] | Annotated[Name, Tag("name")],
+    Annotated[SentTask, Tag("definition")] | Annotated[Name, Tag("name")],
     Discriminator(lambda task: "name" if isinstance(task, str) else "definition"),
 ]
 # Rows are checked one by one later, so that a bad row fails alone.

@@ -1,9 +1,22 @@
 """Labels as a producer sends them, and what became of them."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated, Any
 
-from razbor.contracts.task import Words
-from razbor.contracts.validation import Name
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from razbor.contracts.validation import Name, as_text
+
+# Longer than an option's words: a command line gives an object as JSON text.
+GivenAnswer = (
+    Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(as_text)]
+    | dict[str, Any]
+)
+
+
+class Answering(BaseModel):
+    answer: GivenAnswer = Field(
+        description="An option's key or words, a registry id, or `none`; for `extraction`, the fields to correct."
+    )
 
 
 class Imported(BaseModel):
@@ -28,4 +41,4 @@ class RowName(BaseModel):
 class Correction(RowName):
     """A row sent back: with the right answer or, with none, for review."""
 
-    answer: Words | None = None
+    answer: GivenAnswer | None = None

@@ -9,7 +9,7 @@ NO_EMBEDDER = "none"
 
 @dataclass(frozen=True)
 class ModelRef:
-    """A Hub id with its commit, or an absolute folder with a digest of its content."""
+    """A Hub id with its commit, an absolute folder with a digest of its content, or a built-in model."""
 
     name: str
     revision: str
@@ -20,3 +20,8 @@ class ModelRef:
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
+
+
+# Stored tasks name these, so other weights or another reading of log-probabilities need another revision.
+NAME_ENCODER = ModelRef("razbor:names", "1")
+LOGPROBS = ModelRef("razbor:logprobs", "1")

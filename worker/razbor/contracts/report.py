@@ -1,6 +1,7 @@
 """What a calibration has learned, measured out of fold."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
@@ -42,6 +43,20 @@ class OptionError(BaseModel):
     error: float | None = Field(description="The share of wrong rows among those accepted as this option.")
 
 
+class Flags(BaseModel):
+    """How well a confidence picks out wrong values. A value is flagged under a confidence of 0.5."""
+
+    scope: Literal["document", "all fields", "field"]
+    field: str | None = None
+    rows: int
+    wrong: int
+    ece: float
+    auc: float | None = Field(description="The area under the ROC curve.")
+    precision: float | None
+    recall: float | None
+    budget: BudgetPoint | None = Field(description="At a review budget of 20%.")
+
+
 class Quality(BaseModel):
     rows: int
     fair: bool = Field(description="Measured on the fair sample; if there is none, on all labels.")
@@ -54,8 +69,9 @@ class Quality(BaseModel):
     reliability: list[ReliabilityBin]
     coverage: list[CoveragePoint]
     budgets: list[BudgetPoint]
-    confusions: list[Confusion]
-    options: list[OptionError]
+    confusions: list[Confusion] = []
+    options: list[OptionError] = []
+    flags: list[Flags] = Field(default=[], description="For `extraction`.")
 
     @property
     def worst_options(self) -> list[OptionError]:

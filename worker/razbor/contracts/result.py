@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 from razbor.contracts.validation import Name
 
 Status = Literal["queued", "accepted", "review", "reviewed", "failed", "cancelled"]
+Answer = str | dict[str, Any]
+"""An option's key, a registry id or `none`; for `extraction`, each field's value."""
 EventType = Literal["accepted", "review", "reviewed", "undone", "corrected", "failed", "cancelled"]
 
 
@@ -21,6 +23,16 @@ class Reason(StrEnum):
     AUDIT = "audit"
     LOW_CONFIDENCE = "low_confidence"
     RETURNED = "returned"
+    AMBIGUOUS = "ambiguous"
+    NO_LOGPROBS = "no_logprobs"
+    CUT_OFF = "cut_off"
+    NOT_JSON = "not_json"
+    MISSING_FIELD = "missing_field"
+
+
+class FieldResult(BaseModel):
+    value: Any
+    confidence: float | None = Field(description="The probability that the value is right.")
 
 
 class Result(BaseModel):
@@ -28,15 +40,16 @@ class Result(BaseModel):
     id: str | None
     row: dict[str, Any] = Field(description="The row as it was sent.")
     status: Status
-    choice: str | None
+    choice: Answer | None
     confidence: float | None = Field(description="The probability of the choice.")
     probabilities: dict[str, float] | None
+    fields: dict[str, FieldResult] | None = Field(default=None, description="For `extraction`.")
     score: float | None = Field(description="Scales: the expected level, from 0.")
     reason: str | None = Field(description="Why the row is in review, or failed.")
-    answer: str | None = Field(description="What to act on: the choice if accepted, or a person's answer.")
+    answer: Answer | None = Field(description="What to act on: the choice if accepted, or a person's answer.")
     model: str
     calibration: int | None
-    path: str | None = Field(description="What decided: `exact`, `shortlist` or `signals`.")
+    path: str | None = Field(description="What decided, such as `exact`, `shortlist` or `signals`.")
 
 
 class Event(BaseModel):
@@ -49,8 +62,8 @@ class Event(BaseModel):
     job: int
     position: int
     id: str | None
-    answer: str | None
-    choice: str | None
+    answer: Answer | None
+    choice: Answer | None
     confidence: float | None
     reason: str | None
     by: str | None = Field(description="Who answered or corrected.")

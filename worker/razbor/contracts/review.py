@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from razbor.contracts.result import Reason
+from razbor.contracts.result import Answer, FieldResult, Reason
 from razbor.contracts.task import DecisionType
 from razbor.contracts.validation import Name
 
@@ -14,6 +14,11 @@ class ReviewOption(BaseModel):
     key: str
     words: str
     probability: float | None
+    columns: dict[str, Any] = Field(default={}, description="`match`: the entry's other columns.")
+
+
+class ReviewField(FieldResult):
+    name: str
 
 
 class Review(BaseModel):
@@ -31,8 +36,9 @@ class Review(BaseModel):
     question: str | None
     columns: dict[str, Any] = Field(description="The row's other columns.")
     reason: Reason
-    options: list[ReviewOption] = Field(description="Likeliest first; in the task's order for an audit.")
-    choice: str | None
+    options: list[ReviewOption] = Field(default=[], description="Likeliest first, except in an audit.")
+    fields: list[ReviewField] = Field(default=[], description="Riskiest first, except in an audit.")
+    choice: Answer | None
     confidence: float | None
 
 

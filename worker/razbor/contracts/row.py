@@ -1,12 +1,36 @@
 """A row: one context to decide on."""
 
 import json
+from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from razbor.contracts import limits
 from razbor.contracts.task import Options
 from razbor.contracts.validation import Name, Question, as_text
+
+Reading = dict[str, Any]
+"""What a decision type keeps of a row's other fields, as JSON."""
+
+
+class Context(Protocol):
+    """What is decided on: a queued row or a label."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def question(self) -> str | None: ...
+    @property
+    def options(self) -> dict[str, str] | None: ...
+    @property
+    def reading(self) -> Reading | None: ...
+
+
+def _json_cell(cell: str) -> object:
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        raise ValueError("starts like JSON but is not") from None
 
 
 class Row(BaseModel):
@@ -15,11 +39,14 @@ class Row(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True)
 
     id: Name | None = Field(default=None, description="The producer's own id. It need not be unique.")
-    text: str = Field(description="The context. `context` is another name for it.")
+    text: str = Field(
+        default="", description="Only `extraction` does without. `context` is another name for it."
+    )
     question: Question | None = Field(default=None, description="Read if the task has none.")
     options: Options | None = Field(default=None, description="Read if the task has none.")
+    response: dict[str, Any] | None = Field(default=None, description="`extraction`: a chat completion.")
 
-    @field_validator("id", "question", mode="before")
+    @field_validator("id", "question", "response", mode="before")
     @classmethod
     def _blank_is_absent(cls, value: object) -> object:
         return None if isinstance(value, str) and not value.strip() else value
@@ -29,7 +56,7 @@ class Row(BaseModel):
     def _readable(cls, value: object) -> object:
         text = as_text(value)
         if text is None or (isinstance(text, str) and not text.strip()):
-            raise ValueError("empty")
+            return ""
         if isinstance(text, str) and len(text) > limits.TEXT_CHARACTERS:
             raise ValueError(f"longer than the limit of {limits.TEXT_CHARACTERS} characters")
         return text
@@ -43,7 +70,9 @@ class Row(BaseModel):
         cell = value.strip()
         if not cell.startswith(("[", "{")):
             return cell.split("|") if cell else None
-        try:
-            return json.loads(cell)
-        except (ValueError, RecursionError):
-            raise ValueError("starts like JSON but is not") from None
+        return _json_cell(cell)
+
+    @field_validator("response", mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        return _json_cell(value) if isinstance(value, str) and value.lstrip().startswith("{") else value

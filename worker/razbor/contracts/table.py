@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+Subject = Literal["text", "name", "response"]
+"""What rows are about: it says which column they need, and what that is usually called."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,13 @@ class ColumnNames:
     label: str | None = None
     question: str | None = None
     options: str | None = None
+    response: str | None = None
+    subject: Subject = "text"
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The parts that have a column."""
+        return {part: name for part, name in vars(self).items() if name is not None and part != "subject"}
 
 
 @dataclass(frozen=True, slots=True)

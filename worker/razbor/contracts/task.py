@@ -1,6 +1,7 @@
 """A task: the question, its options, the model and the review policy."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -13,19 +14,24 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts import limits
+from razbor.contracts.fields import Fields
 from razbor.contracts.validation import Name, Question, as_text
 
-DecisionType = Literal["boolean", "choice", "scale"]
+DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
 
 NONE = "none"
 """The answer "none of these". A task with an option of this key has made it an ordinary option."""
+NONE_WORDS = (NONE, "none of these", "ничего из перечисленного")
 YES_NO = {"yes": "да", "no": "нет"}
 OWN_WORDING = "options"
 """The name of the wording that a task scores with."""
 DEFAULT_MAX_ERROR = 0.05
 DEFAULT_AUDIT = 0.02
+_OPTION_SETTINGS = {"options", "question", "model", "review.always"}
+_SETTINGS = {"extraction": {"fields"}, "match": {"registry", "model"}}
 
 Words = Annotated[
     str,
@@ -116,6 +122,9 @@ class Task(BaseModel):
     type: DecisionType = "choice"
     options: Options | None = Field(default=None, description="Key to the words that the model reads.")
     question: Question | None = None
+    fields: Fields | None = Field(default=None, description="`extraction`: the values to judge.")
+    # Never stored: the path means nothing on another machine, and the entries live in Postgres.
+    registry: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)
     model: Words | None = Field(default=None, description="A Hub id, id@revision, or a folder.")
     review: ReviewPolicy = ReviewPolicy()
     scoring: Literal["auto", "exact"] = Field(default="auto", description="`exact` scores every option.")
@@ -128,6 +137,17 @@ class Task(BaseModel):
     @classmethod
     def _empty_review(cls, review: object) -> object:
         return {} if review is None else review
+
+    @model_validator(mode="after")
+    def _settings_suit_the_type(self) -> Self:
+        given = {name: getattr(self, name) for name in ("options", "question", "fields", "registry", "model")}
+        given["review.always"] = self.review.always
+        allowed = _SETTINGS.get(self.type, _OPTION_SETTINGS)
+        if strays := [name for name, value in given.items() if value and name not in allowed]:
+            raise ValueError(f"a task of the type {self.type} has no `{strays[0]}`")
+        if self.type == "extraction" and not self.fields:
+            raise ValueError("a task of the type extraction needs `fields`")
+        return self
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -158,10 +178,25 @@ class Task(BaseModel):
         return self.options
 
 
+def _without_file(task: Task) -> Task:
+    if task.registry is not None:
+        raise ValueError(
+            "`registry` names a file, which cannot be sent. Leave it out, and upload the registry"
+        )
+    return task
+
+
+SentTask = Annotated[Task, AfterValidator(_without_file)]
+"""From another machine. It must not make this one read its own files."""
+
+
 class TaskVersion(BaseModel):
     """A task as stored, with its model pinned."""
 
     task: Task
     version: int
     model: str
+    registry: int = Field(
+        default=0, description="`match`: a number that grows with each change to the registry."
+    )
     warnings: list[str] = []

@@ -22,3 +22,9 @@ class Epoch(BaseModel):
     accuracy: float
     loss: float
     temperature: float
+
+
+class Trained(BaseModel):
+    epoch: int = Field(description="The epoch that was kept; 0 if none was better than the base.")
+    quality: float = Field(description="On rows that it did not train on: accuracy, or MRR@10 for names.")
+    temperature: float | None = None

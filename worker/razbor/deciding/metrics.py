@@ -8,6 +8,7 @@ from razbor.deciding.inputs import Floats, Ints, Mask
 
 BINS = 15
 CURVE_POINTS = 100
+FLAG_UNDER, FLAG_BUDGET = 0.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,17 @@ class OptionError:
     accepted: int
     errors: int
     error: float | None
+
+
+@dataclass(frozen=True)
+class Flagging:
+    rows: int
+    wrong: int
+    ece: float
+    auc: float | None
+    precision: float | None
+    recall: float | None
+    budget: BudgetPoint | None
 
 
 def accuracy(wrong: Mask) -> float:
@@ -106,6 +118,24 @@ def ecarb_curve(confidence: Floats, wrong: Mask) -> list[BudgetPoint]:
     """Empty if there are no errors."""
     budgets = [step / CURVE_POINTS for step in range(1, CURVE_POINTS + 1)]
     return [ecarb(confidence, wrong, budget) for budget in budgets] if wrong.any() else []
+
+
+def flagging(confidence: Floats, wrong: Mask) -> Flagging:
+    """How well a low confidence picks out the wrong rows."""
+    errors, flagged = int(wrong.sum()), confidence < FLAG_UNDER
+    caught, rest = int((flagged & wrong).sum()), len(wrong) - errors
+    # Each error counts the right rows that are surer than it, and half of those that tie with it.
+    ranked = np.sort(confidence[~wrong])
+    below = sum(np.searchsorted(ranked, confidence[wrong], side).sum() for side in ("left", "right")) / 2
+    return Flagging(
+        len(wrong),
+        errors,
+        ece(confidence, wrong),
+        float(1 - below / (errors * rest)) if errors and rest else None,
+        caught / int(flagged.sum()) if flagged.any() else None,
+        caught / errors if errors else None,
+        ecarb(confidence, wrong, FLAG_BUDGET) if errors else None,
+    )
 
 
 def confusions(answers: Ints, choices: Ints, most: int = 10) -> list[Confusion]:

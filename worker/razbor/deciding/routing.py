@@ -18,12 +18,14 @@ def urgency(probabilities: Floats, keys: Sequence[str], always: Sequence[str]) -
     return np.where(highest >= np.minimum(PLAUSIBLE, probabilities.max(axis=1)), highest, 0)
 
 
-def reason(*, urgent: bool, truncated: bool, calibrated: bool, audited: bool, cleared: bool) -> Reason | None:
+def reason(
+    *, urgent: bool, held: Reason | None, calibrated: bool, audited: bool, cleared: bool
+) -> Reason | None:
     """None means accepted. An audit reads the same whether or not the row cleared the threshold."""
     if urgent:
         return Reason.URGENT
-    if truncated:
-        return Reason.TRUNCATED
+    if held is not None:
+        return held
     if not calibrated:
         return Reason.UNCALIBRATED
     if audited:

@@ -4,6 +4,8 @@ from razbor.deciding.threshold import passes
 
 # Every refit tests a threshold again, and each test is another chance of luck. So they are spaced.
 GROWTH = 1.4
+# While there is no threshold people see every row, so the next try comes sooner.
+EARLY_GROWTH = 1.2
 LEAST_NEW_LABELS = 20
 BOOSTED_AUDIT = 0.1
 ENOUGH_WAITING = 200
@@ -11,9 +13,11 @@ ENOUGH_WAITING = 200
 ENOUGH_ERRORS = 15
 
 
-def refit_due(labels_then: int, fair_then: int, labels_now: int, fair_now: int) -> bool:
+def refit_due(labels_then: int, fair_then: int, labels_now: int, fair_now: int, *, early: bool) -> bool:
     """Whether all labels, or the fair ones, have grown enough since the last fit."""
-    return _grown(labels_then, labels_now) or _grown(fair_then, fair_now)
+    return _grown(labels_then, labels_now, GROWTH) or _grown(
+        fair_then, fair_now, EARLY_GROWTH if early else GROWTH
+    )
 
 
 def audit_rate(base: float, max_error: float, cleared_audits: int, errors: int, waiting_audits: int) -> float:
@@ -29,5 +33,5 @@ def audit_rate(base: float, max_error: float, cleared_audits: int, errors: int, 
     return max(base, BOOSTED_AUDIT)
 
 
-def _grown(then: int, now: int) -> bool:
-    return now >= max(then * GROWTH, then + LEAST_NEW_LABELS)
+def _grown(then: int, now: int, growth: float) -> bool:
+    return now >= max(then * growth, then + LEAST_NEW_LABELS)

@@ -2,11 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
-from razbor.contracts.table import ColumnNames
+from razbor.contracts.table import ColumnNames, Subject
 
 # Headers of one rank are equally likely, so two of them are ambiguous. A later rank is tried only
 # when the earlier one finds nothing: "Описание" beside "Текст обращения" is some other column.
@@ -20,6 +19,15 @@ _USUAL: dict[str, list[set[str]]] = {
     "id": [{"id"}, {"ид", "идентификатор", "id обращения", "номер обращения", "№ обращения", "номер заявки"}],
     "question": [{"question"}],
     "options": [{"options"}],
+}
+_NAMES = [
+    {"name", "full name", "фио", "ф.и.о.", "ф. и. о.", "фамилия имя отчество", "фамилия, имя, отчество"},
+    {"text", "context", "input", "текст", "наименование", "заявитель"},
+]
+_PARTS: dict[Subject, dict[str, list[set[str]]]] = {
+    "text": _USUAL,
+    "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
+    "response": {part: _USUAL[part] for part in ("text", "label", "id")} | {"response": [{"response"}]},
 }
 _WITH_FLAG = ("id", "text", "label")
 _SHOWN_HEADERS = 30
@@ -39,19 +47,28 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
             raise InputError(f"Several {part} columns have the same name: {listed(matches)}. Rename one.")
         elif matches:
             raise InputError(f"Several columns could be the {part}: {listed(matches)}. {advice}")
-        elif asked is not None or part in ("text", "label"):
-            missing = f"{part} column" if asked is None else f"column {asked!r}"
+        elif asked is not None or part in (main_part(names), "label"):
+            missing = (
+                f"{names.subject if part == 'text' else part} column"
+                if asked is None
+                else f"column {asked!r}"
+            )
             raise InputError(f"There is no {missing}. The columns are: {listed(headers)}. {advice}")
-    return ColumnNames(**found)
+    return ColumnNames(**found, subject=names.subject)
+
+
+def main_part(names: ColumnNames) -> str:
+    """The part that every table must have."""
+    return "response" if names.subject == "response" else "text"
 
 
 def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) -> dict[str, list[str]]:
     """For each part that is wanted, the headers that could play it."""
     folded = [(header, fold(header)) for header in headers]
-    asked = {part: name for part, name in asdict(names).items() if name is not None}
+    asked = names.parts
     taken = {fold(name) for name in asked.values()}
     found = {}
-    for part, ranks in _USUAL.items():
+    for part, ranks in _PARTS[names.subject].items():
         if part not in asked:
             if labelled or part != "label":
                 by_rank = ([h for h, key in folded if key in rank and key not in taken] for rank in ranks)

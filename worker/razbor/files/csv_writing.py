@@ -32,5 +32,5 @@ def write_csv(path: Path, layout: Layout, results: Iterable[Result], *, separato
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         file.write(separator.join(map(cell, layout.header)) + "\r\n")
         for before, probabilities, after in layout.parts(results):
-            middle = numbers(probabilities) if layout.option_keys else cell(probabilities[0])
+            middle = numbers(probabilities) if layout.option_keys or layout.fields else cell(probabilities[0])
             file.write(separator.join([*map(cell, before), middle, *map(cell, after)]) + "\r\n")

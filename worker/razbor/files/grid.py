@@ -1,13 +1,12 @@
 """From a grid of text cells to a table: find the header, name the columns, skip what is empty."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
 from itertools import chain, islice
 from typing import NamedTuple
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.table import ColumnNames, Record, Table
-from razbor.files.columns import candidates, check_width, find_columns
+from razbor.files.columns import candidates, check_width, find_columns, main_part
 
 HEAD_ROWS = 30
 
@@ -37,7 +36,7 @@ def find_header(head: Sequence[Row], names: ColumnNames, *, labelled: bool) -> H
             found = candidates(cells, names, labelled=labelled)
             lone_cell = sum(bool(cell.strip()) for cell in cells) == 1
             parts = sum(map(bool, found.values())) or -lone_cell
-            headers.append(Header(bool(found["text"]), parts, -line, cells))
+            headers.append(Header(bool(found[main_part(names)]), parts, -line, cells))
     return max(headers)
 
 
@@ -55,7 +54,7 @@ def table_from(rows: Iterator[Row], names: ColumnNames, *, labelled: bool, ragge
     keys = _keys(header.cells)
     filled = {i for _, cells, _ in below for i, cell in enumerate(cells) if cell.strip()}
     unused = [key for i, key in enumerate(keys) if not header.cells[i].strip() and i not in filled]
-    needed = 0 if ragged else 1 + max(keys.index(name) for name in astuple(found) if name is not None)
+    needed = 0 if ragged else 1 + max(keys.index(name) for name in found.parts.values())
     records = _records(chain(below, rows), header.cells, unused, needed, ragged=ragged)
     return Table(records, found, [key for key in keys if key not in unused])
 

@@ -1,7 +1,6 @@
 """JSON Lines, and JSON arrays of objects."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,44 +8,17 @@ from typing import Any, TextIO
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
+from razbor.contracts.exact_json import DECODER, RepeatedKeyError
+from razbor.contracts.nesting import TOO_DEEP, too_deep
 from razbor.contracts.table import ColumnNames, Record, Table
 from razbor.files import decoding
 from razbor.files.columns import check_width, find_columns
-from razbor.files.nesting import TOO_DEEP, too_deep
 
 _ARRAY = re.compile(r"\s*\[\s*[{\]]")
 _SPACE = re.compile(r"\s*")
 _SHAPE = 'Write one object for each row, such as {"id": "1", "text": "..."}.'
 
 
-class _RepeatedKeyError(ValueError):
-    pass
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    cells = dict(pairs)
-    if len(cells) < len(pairs):
-        raise _RepeatedKeyError
-    return cells
-
-
-def _integer(digits: str) -> int | str:
-    """An id too long for 64 bits stays as written: other programs would round it."""
-    return int(digits) if len(digits) <= 20 and abs(int(digits)) < 2**63 else digits
-
-
-def _real(digits: str) -> float | str:
-    return number if math.isfinite(number := float(digits)) else digits
-
-
-# pandas writes NaN for an empty cell, and hand-made files have raw tabs inside strings.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_object,
-    parse_int=_integer,
-    parse_float=_real,
-    parse_constant=lambda _: None,
-    strict=False,
-)
 _PLAIN_DECODER = json.JSONDecoder(parse_int=str, strict=False)
 
 
@@ -77,12 +49,12 @@ def _record(line: int, source: str) -> Record:
     if fault := decoding.fault(source):
         return Record(line, {}, fault)
     try:
-        cells = _DECODER.decode(source)
+        cells = DECODER.decode(source)
     except json.JSONDecodeError as error:
         return Record(
             line, {}, f"The row is not valid JSON ({error.msg}: character {error.pos + 1}). {_SHAPE}"
         )
-    except _RepeatedKeyError:
+    except RepeatedKeyError:
         return Record(line, {}, "The row has the same key twice. Remove one.")
     except RecursionError:
         return Record(line, {}, TOO_DEEP)

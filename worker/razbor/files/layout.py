@@ -6,7 +6,7 @@ from typing import Any
 
 BEFORE_PROBABILITIES = ("status", "choice", "confidence")
 AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "path")
-OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", *AFTER_PROBABILITIES))
+OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *AFTER_PROBABILITIES))
 
 # A row's input cells, and its outcome.
 Result = tuple[Mapping[str, Any], Mapping[str, Any]]
@@ -28,29 +28,38 @@ def input_names(columns: Collection[str], reserved: Collection[str] = OUTCOME_FI
 
 @dataclass(frozen=True)
 class Layout:
-    """Results as a flat table."""
+    """Results as a flat table. `columns` is every input column that occurs in them, in order."""
 
     columns: Sequence[str]
     option_keys: Sequence[str]
+    fields: Sequence[str] = ()
 
     @property
     def probability_columns(self) -> list[str]:
-        return [f"p:{key}" for key in self.option_keys] or ["probabilities"]
+        return [f"p:{key}" for key in self.option_keys or self.fields] or ["probabilities"]
+
+    @property
+    def _field_columns(self) -> list[str]:
+        return [f"{part}:{name}" for part in ("answer", "value") for name in self.fields]
 
     @property
     def header(self) -> list[str]:
-        inputs = input_names(self.columns, OUTCOME_FIELDS.union(self.probability_columns))
-        return [*inputs.values(), *BEFORE_PROBABILITIES, *self.probability_columns, *AFTER_PROBABILITIES]
+        own = self._field_columns + self.probability_columns
+        inputs = input_names(self.columns, OUTCOME_FIELDS.union(own))
+        return [*inputs.values(), *BEFORE_PROBABILITIES, *own, *AFTER_PROBABILITIES]
 
     def parts(self, results: Iterable[Result]) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
         """Each row's values before, in and after the probability columns."""
         for cells, outcome in results:
+            before = [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)]
             probabilities = outcome.get("probabilities")
-            yield (
-                [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)],
-                [*map((probabilities or {}).get, self.option_keys)] or [probabilities],
-                [*map(outcome.get, AFTER_PROBABILITIES)],
-            )
+            if self.fields:
+                before += [
+                    (outcome[part] or {}).get(name) for part in ("answer", "choice") for name in self.fields
+                ]
+                probabilities = {name: own["confidence"] for name, own in (outcome["fields"] or {}).items()}
+            middle = [*map((probabilities or {}).get, self.option_keys or self.fields)] or [probabilities]
+            yield before, middle, [*map(outcome.get, AFTER_PROBABILITIES)]
 
     def rows(self, results: Iterable[Result]) -> Iterator[list[Any]]:
         return (before + middle + after for before, middle, after in self.parts(results))

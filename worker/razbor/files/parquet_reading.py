@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
+from razbor.contracts.nesting import TOO_DEEP, too_deep
 from razbor.contracts.table import ColumnNames, Record, Table
 from razbor.files import decoding
 from razbor.files.columns import find_columns
-from razbor.files.nesting import TOO_DEEP, too_deep
 
 _BATCH_ROWS = 1_024
 _BATCH_BYTES = 64 * 2**20

@@ -7,9 +7,9 @@ import yaml
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
+from razbor.contracts.nesting import TOO_DEEP
 from razbor.files import decoding
 from razbor.files.blame import about_file
-from razbor.files.nesting import TOO_DEEP
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_VALUES = 20_000

@@ -30,17 +30,13 @@ def check_output(path: Path, inputs: Sequence[Path], rows: int | None = None) ->
         TemporaryFile(dir=target.parent).close()
 
 
-def write_results(
-    path: Path, columns: Sequence[str], option_keys: Sequence[str], rows: Iterable[Result]
-) -> None:
-    """`columns` is every input column that occurs in `rows`, in order."""
-    layout = Layout(columns, option_keys)
+def write_results(path: Path, layout: Layout, rows: Iterable[Result]) -> None:
     with about_file(str(path)), complete_or_absent(path) as draft:
         match format_of(path.name):
             case "jsonl":
-                write_jsonl(draft, columns, rows)
+                write_jsonl(draft, layout.columns, rows)
             case "json":
-                write_json(draft, columns, rows)
+                write_json(draft, layout.columns, rows)
             case "csv":
                 # With a point, Russian Excel reads 0.95 as text and 1.5 as the first of May.
                 write_csv(draft, layout, rows, separator=";", point=",")

@@ -3,7 +3,8 @@
 from razbor.contracts.errors import InputError
 from razbor.contracts.row import Row
 from razbor.contracts.task import YES_NO
-from razbor.kinds.choice import Choice, Options, plain
+from razbor.kinds.choice import Choice, plain
+from razbor.kinds.kind import Options
 
 _USUAL = {
     **dict.fromkeys(("yes", "да", "true", "верно", "1"), "yes"),
@@ -23,5 +24,5 @@ class Boolean(Choice):
         words = YES_NO | (self.task.options or own or {})
         return {key: words[key] for key in YES_NO}
 
-    def answer(self, given: str, own: Options | None) -> str | None:
-        return super().answer(given, own) or _USUAL.get(plain(given))
+    def key_of(self, given: str, own: Options | None) -> str | None:
+        return super().key_of(given, own) or _USUAL.get(plain(given))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
 
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from razbor.contracts import queues
@@ -16,14 +17,13 @@ from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
 from razbor.contracts.model import ModelRef
 from razbor.deciding.schedule import audit_rate
 from razbor.kinds import kind_of
+from razbor.kinds.judge import Batch, Judge
 from razbor.pipeline import pace
-from razbor.pipeline.decide import Calibration, Decision, Rules, decide, failure
-from razbor.pipeline.patience import despite_outages
-from razbor.pipeline.score_sheet import ScoreSheet, asks_for
-from razbor.scoring import models
+from razbor.pipeline.decide import Decision, Rules, decide, failure
 from razbor.store import audits, calibrations, feed, jobs, notices, pending, results, reviews, tasks, workers
 from razbor.store.database import Database
 from razbor.store.jobs import Baton, Job
+from razbor.store.patience import despite_outages
 from razbor.store.pending import DueRow
 from razbor.store.tasks import Version
 
@@ -39,8 +39,8 @@ _HAND_OVER_SECONDS = 0.05
 class _Claim:
     rows: Sequence[DueRow]
     sound: Sequence[DueRow]
-    """The rows that can be scored; `sheet` is theirs."""
-    sheet: ScoreSheet
+    """The rows that can be scored; `batch` is theirs."""
+    batch: Batch
     weight: int
     more: bool
 
@@ -60,7 +60,7 @@ class BatchWorker:
         self._pass_on = pass_on
         self._only_models = only_models
         self._pace_of = lru_cache(maxsize=64)(lambda _job, _calibration: pace.Pace())
-        self._calibration = lru_cache(maxsize=8)(self._read_calibration)
+        self._judges: LRUCache[tuple[int, int | None], tuple[Judge, dict[int, float]]] = LRUCache(8)
         self._tried: set[ModelRef] = set()
         self._audit_shares: dict[int, tuple[float, float]] = {}
 
@@ -98,25 +98,27 @@ class BatchWorker:
             if to_pass:
                 self._hand_over(job, version)
             return
-        unknown = not models.is_loaded(version.model) and version.model not in self._tried
-        if to_pass and job.remaining > 1 and unknown:
+        if to_pass and job.remaining > 1 and version.model not in self._tried:
             # Let the other processes load the model meanwhile. Once only, or a failing load would spin.
             self._tried.add(version.model)
             self._pass_on(Baton(job.id, job.lane, baton))
             to_pass = False
-        rules = Rules(version, self._load(version), audit_share, recent)
+        judge, releases = self._judge_of(version)
+        judge.load()
+        rules = Rules(version, releases, audit_share, recent)
 
         started = time.monotonic()
         job_pace = self._pace_of(job.id, version.calibration)
         with self._database.transaction() as connection:
-            claim = _claim(connection, job, version, job_pace)
+            claim = _claim(connection, job, judge, job_pace)
             if claim is None:
                 return
             pending.lease(connection, job.id, [row.position for row in claim.rows], token, self._lease)
         if to_pass and claim.more:
             self._pass_on(Baton(job.id, job.lane, baton))
         with self._keeping_lease(token):
-            decisions = decide(job, rules, claim.sound, claim.sheet) + _failures(claim.rows)
+            verdicts = claim.batch.verdicts(len(claim.sound)) if claim.sound else []
+            decisions = decide(job, rules, claim.sound, verdicts) + _failures(claim.rows)
             despite_outages(lambda: self._record(job, version, claim, decisions, token))
         seconds = time.monotonic() - started
         job_pace.learn(len(claim.rows), claim.weight, seconds)
@@ -131,25 +133,17 @@ class BatchWorker:
             # Lets that worker reach the message before this one asks again.
             time.sleep(_HAND_OVER_SECONDS)
 
-    def _load(self, version: Version) -> Calibration | None:
-        """Models load before the claim, so that a failure to load is never blamed on a row."""
-        models.load_scorer(version.model)
-        if version.calibration is None:
-            return None
-        calibration = self._calibration(version.task_id, version.id, version.calibration)
-        if calibration.embedder is not None:
-            models.load_embedder(calibration.embedder)
-        return calibration
-
-    def _read_calibration(self, task_id: int, version_id: int, number: int) -> Calibration:
-        from razbor.deciding.predictor import Predictor
-
-        with self._database.transaction() as connection:
-            fitted = calibrations.fitted(connection, task_id, number)
-            ((_, _, summary),) = calibrations.summaries(connection, version_id, number)
-        return Calibration(
-            Predictor.from_bytes(fitted.state), fitted.embedder, fitted.releases, summary["unlearned"]
-        )
+    def _judge_of(self, version: Version) -> tuple[Judge, dict[int, float]]:
+        """With the thresholds at which the version's calibration releases what earlier ones rejected."""
+        key = version.id, version.calibration
+        if key not in self._judges:
+            fitted = None
+            if version.calibration is not None:
+                with self._database.transaction() as connection:
+                    fitted = calibrations.fitted(connection, version.task_id, version.calibration)
+            judge = kind_of(version.task).judge(self._database, version, fitted)
+            self._judges[key] = judge, fitted.releases if fitted else {}
+        return self._judges[key]
 
     def _audit_share(self, connection: Connection, version: Version) -> float:
         policy = version.task.review
@@ -157,7 +151,7 @@ class BatchWorker:
             return policy.audit_share
         share, good_until = self._audit_shares.get(version.id, (0.0, 0.0))
         if time.monotonic() > good_until:
-            found = audits.of_version(connection, version)
+            found = audits.of_version(connection, version, kind_of(version.task).agrees)
             share = audit_rate(
                 policy.audit_share, policy.target, len(found.wrong), sum(found.wrong), found.waiting
             )
@@ -187,7 +181,7 @@ class BatchWorker:
         """Safe to repeat: only rows that still carry the token are written, and writing removes them."""
         with self._database.transaction() as connection:
             if not job.transient:
-                claim.sheet.save(connection)
+                claim.batch.save(connection)
             jobs.by_id(connection, job.id, lock=True)
             mine = pending.take(connection, job.id, [row.position for row in claim.rows], token)
             jobs.count_down(connection, job.id, len(mine))
@@ -207,23 +201,17 @@ class BatchWorker:
             feed.publish(connection, job.id, sorted(mine - still_waiting))
 
 
-def _claim(connection: Connection, job: Job, version: Version, job_pace: pace.Pace) -> _Claim | None:
+def _claim(connection: Connection, job: Job, judge: Judge, job_pace: pace.Pace) -> _Claim | None:
     due = pending.lock_due(connection, job.id, job_pace.rows + 1)
     if not due:
         return None
     rows = pace.claimable(due[: job_pace.rows])
     sound = [row for row in rows if row.error is None and not pace.is_poison(row)]
-    sheet = ScoreSheet(version.model, asks_for(kind_of(version.task), sound))
-    if not job.transient:
-        sheet.load(connection)
-    weights = [
-        0 if known else pace.weight_of(ask) for ask, known in zip(sheet.asks, sheet.known, strict=True)
-    ]
-    count = job_pace.count(weights)
+    batch = judge.batch(connection, sound, transient=job.transient)
+    count = job_pace.count(batch.weights)
     if count < len(sound):
         rows = [row for row in rows if row.position < sound[count].position]
-        sheet.keep_first(count)
-    return _Claim(rows, sound[:count], sheet, sum(weights[:count]), more=len(rows) < len(due))
+    return _Claim(rows, sound[:count], batch, sum(batch.weights[:count]), more=len(rows) < len(due))
 
 
 def _failures(rows: Sequence[DueRow]) -> list[Decision]:

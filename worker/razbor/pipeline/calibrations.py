@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import InputError, NotFoundError
 from razbor.contracts.report import Calibration, RuJevCalibration, Summary
+from razbor.kinds import with_options
 from razbor.store import calibrations
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
@@ -27,6 +28,10 @@ def roll_back(database: Database, version: Version, number: int) -> None:
         calibrations.activate(connection, version, number)
 
 
+def _words(version: Version) -> list[str]:
+    return list((with_options(version.task, "Ru-Jev's calibration.json").task.shared_options or {}).values())
+
+
 def import_file(database: Database, version: Version, given: RuJevCalibration) -> None:
     """A file brings no evidence, so it sets no threshold."""
     import numpy as np
@@ -34,26 +39,24 @@ def import_file(database: Database, version: Version, given: RuJevCalibration) -
     from razbor.deciding.predictor import Predictor
     from razbor.deciding.temperature import Temperature
 
-    words = list((version.task.shared_options or {}).values())
+    words = _words(version)
     if given.biases and not given.biases.keys() & set(words):
         raise InputError("None of the file's biases is for the words of one of this task's options.")
     biases = np.array([given.biases.get(option, 0.0) for option in words]) if words else None
     state = Predictor.of(Temperature(given.temperature, biases), len(words)).to_bytes()
     with database.transaction() as connection:
-        calibrations.add(
-            connection, version, Fitted(state, None, {}), None, Summary(method="imported").model_dump()
-        )
+        calibrations.add(connection, version, Fitted(state), None, Summary(method="imported").model_dump())
 
 
 def export_file(database: Database, version: Version) -> RuJevCalibration:
     """The format holds a temperature and biases only: the blend and the threshold stay behind."""
     from razbor.deciding.predictor import Predictor
 
+    words = _words(version)
     if version.calibration is None:
         raise NotFoundError(f"Task {version.task.name!r} has no calibration yet. Run `razbor learn` first.")
     with database.transaction() as connection:
         fitted = calibrations.fitted(connection, version.task_id, version.calibration)
     plain = Predictor.from_bytes(fitted.state).temperature
-    words = (version.task.shared_options or {}).values()
     biases = {} if plain.biases is None else dict(zip(words, plain.biases.tolist(), strict=False))
     return RuJevCalibration(temperature=plain.temperature, biases=biases)

@@ -48,7 +48,7 @@ def send(database: Database, by: Answerer, call: Call) -> Sent:
     for name, question in call.questions.items():
         own = rows.setdefault("boolean" if isinstance(question, NoulQuestion) else "choice", {})
         asked = words_of(question.instructions) or None
-        own[name] = len(own), None, text, asked, dumps(question.options()), "{}", None
+        own[name] = NewRow(len(own), "{}", None, text, asked, dumps(question.options()))
     with database.transaction() as connection:
         calls.skip_the_disk(connection)
         for kind, own in rows.items():

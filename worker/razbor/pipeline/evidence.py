@@ -1,6 +1,5 @@
 """What out-of-fold predictions say: the threshold that they support, and the figures of the report."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -10,32 +9,30 @@ from razbor.contracts.task import ReviewPolicy
 from razbor.deciding import metrics
 from razbor.deciding.inputs import Floats, Mask
 from razbor.deciding.threshold import Threshold, choose_threshold
-from razbor.kinds.choice import Choice
-from razbor.pipeline.decide import urgency_of
-from razbor.store.labels import Label
+from razbor.kinds.judge import Fit
+from razbor.kinds.kind import Kind
 
 
 @dataclass(frozen=True)
 class Evidence:
-    labels: Sequence[Label]
-    choices: list[str]
+    kind: Kind
+    fit: Fit
     confidence: Floats
     wrong: Mask
     fair: Mask
     acceptable: Mask
-    """Not urgent. Urgent rows go to a person whatever the threshold."""
+    """Neither urgent nor held. Such rows go to a person whatever the threshold."""
 
     @classmethod
-    def of(cls, kind: Choice, labels: Sequence[Label], probabilities: Floats) -> "Evidence":
-        chosen = probabilities.argmax(axis=1)
-        choices = [kind.outcomes(label.options)[index] for label, index in zip(labels, chosen, strict=True)]
+    def of(cls, kind: Kind, fit: Fit) -> "Evidence":
+        judged = zip(fit.verdicts, fit.labels, strict=True)
         return cls(
-            labels,
-            choices,
-            probabilities.max(axis=1).astype(np.float64),
-            np.array([choice != label.answer for choice, label in zip(choices, labels, strict=True)]),
-            np.array([label.fair for label in labels]),
-            urgency_of(kind, labels, probabilities) == 0,
+            kind,
+            fit,
+            np.array([verdict.confidence for verdict in fit.verdicts]),
+            np.array([not kind.agrees(verdict.choice, label.answer) for verdict, label in judged]),
+            np.array([label.fair for label in fit.labels]),
+            np.array([not verdict.urgency and verdict.held is None for verdict in fit.verdicts]),
         )
 
     def threshold(self, max_error: float) -> Threshold:
@@ -44,7 +41,7 @@ class Evidence:
     def releases(self, max_error: float) -> dict[int, float]:
         """By earlier calibration, the threshold that holds among the rows that it rejected, if one does."""
         rejected_by = np.array(
-            [-1 if label.rejected_by is None else label.rejected_by for label in self.labels]
+            [-1 if label.rejected_by is None else label.rejected_by for label in self.fit.labels]
         )
         tested = {
             int(number): self._test(rejected_by == number, max_error) for number in set(rejected_by) - {-1}
@@ -55,7 +52,7 @@ class Evidence:
         rows = sample & self.acceptable
         return choose_threshold(self.confidence[rows], self.wrong[rows], max_error)
 
-    def quality(self, policy: ReviewPolicy, threshold: float | None, losses: dict[str, float]) -> Quality:
+    def quality(self, policy: ReviewPolicy, threshold: float | None) -> Quality:
         rows = np.flatnonzero(self.fair | ~self.fair.any()).tolist()
         confidence, wrong = self.confidence[rows], self.wrong[rows]
         if policy.budget is not None:
@@ -63,9 +60,6 @@ class Evidence:
         elif policy.min_confidence is not None:
             threshold = policy.min_confidence
         accepted = self.acceptable[rows] & (confidence >= (np.inf if threshold is None else threshold))
-        named = [self.labels[row].answer for row in rows] + [self.choices[row] for row in rows]
-        keys, numbered = np.unique(named, return_inverse=True)
-        answers, choices = np.split(numbered, 2)
         return Quality.model_validate(
             {
                 "rows": len(rows),
@@ -75,17 +69,31 @@ class Evidence:
                 "aurc": metrics.aurc(confidence, wrong),
                 "accepted": accepted.mean(),
                 "accepted_error": wrong[accepted].mean() if accepted.any() else None,
-                "losses": losses,
+                "losses": self.fit.losses,
                 "reliability": [asdict(point) for point in metrics.reliability(confidence, wrong)],
                 "coverage": [asdict(point) for point in metrics.coverage_curve(confidence, wrong)],
                 "budgets": [asdict(point) for point in metrics.ecarb_curve(confidence, wrong)],
-                "confusions": [
-                    {"answer": keys[pair.answer], "choice": keys[pair.choice], "rows": pair.rows}
-                    for pair in metrics.confusions(answers, choices)
-                ],
-                "options": [
-                    asdict(option) | {"option": keys[option.option]}
-                    for option in metrics.option_errors(choices, wrong, accepted, len(keys))
-                ],
+                "flags": self.fit.flags,
+                **self._by_category(rows, accepted),
             }
         )
+
+    def _by_category(self, rows: list[int], accepted: Mask) -> dict[str, object]:
+        given = [self.fit.labels[row].answer for row in rows] + [
+            self.fit.verdicts[row].choice for row in rows
+        ]
+        named = [category for answer in given if (category := self.kind.category(answer)) is not None]
+        if not named:
+            return {}
+        keys, numbered = np.unique(named, return_inverse=True)
+        answers, choices = np.split(numbered, 2)
+        return {
+            "confusions": [
+                {"answer": keys[pair.answer], "choice": keys[pair.choice], "rows": pair.rows}
+                for pair in metrics.confusions(answers, choices)
+            ],
+            "options": [
+                asdict(option) | {"option": keys[option.option]}
+                for option in metrics.option_errors(choices, self.wrong[rows], accepted, len(keys))
+            ],
+        }

@@ -2,21 +2,31 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
-from razbor.contracts.row import Row
+from razbor.contracts.nesting import too_deep
+from razbor.contracts.row import Reading, Row
 from razbor.contracts.table import ColumnNames, Record, Table
 from razbor.contracts.validation import explain, storable
-from razbor.files.nesting import too_deep
+from razbor.kinds.kind import Kind
 
 Rows = Table | Iterable[Mapping[str, Any] | str]
 
-_TEXT_NAMES = ("text", "context", "input")
+_TEXT_KEYS = ("text", "context", "input")
+_NAME_KEYS = ("name", *_TEXT_KEYS)
+
+
+class Checked(NamedTuple):
+    id: str | None
+    text: str
+    question: str | None = None
+    options: dict[str, str] | None = None
+    reading: Reading | None = None
 
 
 def table_of(rows: Rows) -> Table:
@@ -32,27 +42,29 @@ def _record(number: int, row: object) -> Record:
     return Record(number, row if isinstance(row, Mapping) else {"text": row})
 
 
-def text_of(cells: Mapping[str, Any], names: ColumnNames) -> Any:
-    if names.text is not None and names.text in cells:
-        return cells[names.text]
-    return next((cells[name] for name in _TEXT_NAMES if name in cells), None)
+def text_column(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> str | None:
+    if names.text in cells:
+        return names.text
+    return next((key for key in (_NAME_KEYS if kind.subject == "name" else _TEXT_KEYS) if key in cells), None)
 
 
 def id_of(cells: Mapping[str, Any], names: ColumnNames) -> Any:
     return cells.get(names.id or "id")
 
 
-def row_of(record: Record, names: ColumnNames, own_fields: Iterable[str]) -> Row:
+def checked(kind: Kind, record: Record, names: ColumnNames) -> Checked:
     """Raises InputError with the cause alone; the caller adds the line."""
     if record.error is not None:
         raise InputError(record.error)
-    fields = {"id": id_of(record.cells, names), "text": text_of(record.cells, names)}
-    for field in own_fields:
-        fields[field] = record.cells.get(getattr(names, field) or field)
+    cells = record.cells
+    fields = {"id": id_of(cells, names), "text": cells.get(text_column(kind, cells, names) or "text")}
+    for field in kind.own_fields():
+        fields[field] = cells.get(getattr(names, field) or field)
     try:
-        return Row.model_validate(fields)
+        row = Row.model_validate(fields)
     except ValidationError as error:
         raise InputError(explain(error)) from None
+    return Checked(row.id, row.text, row.question, row.options, kind.read(row))
 
 
 def cells_json(record: Record) -> str:

@@ -12,13 +12,14 @@ from razbor.contracts.job import JobStatus
 from razbor.contracts.result import Status
 from razbor.contracts.task import NONE
 from razbor.contracts.validation import storable
+from razbor.files.layout import Layout
 from razbor.kinds import kind_of
 from razbor.pipeline.release import release
 from razbor.store import calibrations, feed, jobs, notices, pending, rejections, results, reviews, tasks
 from razbor.store.database import Database
 from razbor.store.jobs import Baton, Job
 
-_PAGE_ROWS = 2_000
+_PAGE_ROWS = 500
 
 
 def find(database: Database, name: int | str) -> Job:
@@ -90,15 +91,15 @@ def failures(database: Database, job_id: int, limit: int) -> list[str]:
         return results.failures(connection, job_id, limit)
 
 
-def layout(database: Database, job: Job) -> tuple[list[str], list[str]]:
-    """The input's columns, and the keys that the job's probabilities can have if its rows share them."""
+def layout(database: Database, job: Job) -> Layout:
     with database.transaction() as connection:
-        keys = list(tasks.version(connection, job.version_id).task.shared_options or ())
+        task = tasks.version(connection, job.version_id).task
+        keys = list(task.shared_options or ())
         if any(
             summary["learned_none"] for _, _, summary in calibrations.summaries(connection, job.version_id)
         ):
             keys.append(NONE)
-        return jobs.columns(connection, job.id), keys
+        return Layout(jobs.columns(connection, job.id), keys, list(task.fields or ()))
 
 
 def outcomes(
@@ -108,41 +109,22 @@ def outcomes(
     with database.transaction() as connection:
         version = tasks.version(connection, job.version_id)
     kind, model = kind_of(version.task), str(version.model)
-    shared_keys = kind.outcomes(None)
     stop = job.total if stop is None else min(stop, job.total)
     for first in range(start, stop, _PAGE_ROWS):
         with database.transaction() as connection:
             page = results.page(connection, job.id, first, min(first + _PAGE_ROWS, stop))
-        for (
-            position,
-            row_id,
-            own,
-            cells,
-            state,
-            choice,
-            confidence,
-            shares,
-            score,
-            reason,
-            answer,
-            number,
-            path,
-        ) in page:
-            keys = shared_keys if own is None else kind.outcomes(own)
+        for result in page:
             outcome = {
-                "status": state,
-                "choice": choice,
-                "confidence": confidence,
-                # The last key, "none of these", has a probability only once it has been learned.
-                "probabilities": shares and dict(zip(keys, shares, strict=False)),
-                "score": score,
-                "reason": reason,
-                "answer": answer,
+                "status": result.status,
+                **kind.outcome(result),
+                "score": result.score,
+                "reason": result.reason,
+                "answer": kind.shown(result.answer),
                 "model": model,
-                "calibration": number,
-                "path": path,
+                "calibration": result.calibration,
+                "path": result.path,
             }
-            yield position, row_id, cells, outcome
+            yield result.position, result.external_id, result.cells, outcome
 
 
 def cancel(database: Database, job_id: int) -> None:

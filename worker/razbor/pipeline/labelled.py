@@ -7,21 +7,14 @@ from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
 from razbor.contracts.table import Table
 from razbor.contracts.task import OWN_WORDING, Task
-from razbor.kinds import kind_of
+from razbor.kinds import kind_of, with_options
+from razbor.kinds.options.sheet import asks_for
 from razbor.pipeline.labels import read_labels
-from razbor.pipeline.score_sheet import asks_for
-from razbor.pipeline.tasks import alike, label_keys
-from razbor.store import labels, tasks
-from razbor.store.database import Database
 from razbor.store.labels import Label, NewLabel
 from razbor.training.labelled import Example, Labelled
 from razbor.training.wordings import DERIVED, derive
 
-
-def stored_labels(database: Database, name: str) -> list[Label]:
-    with database.transaction() as connection:
-        version = tasks.current(connection, name)
-        return labels.distinct(connection, version.task_id, label_keys(version), alike(connection, version))
+_WHAT = "Training or comparing cross-encoders"
 
 
 def file_labels(
@@ -37,7 +30,7 @@ def file_labels(
 
 def labelled(task: Task, found: Sequence[Label | NewLabel], wanted: Sequence[str]) -> Labelled:
     """Labels of "none of these" are left out: the model can only choose among the options that it is shown."""
-    kind = kind_of(task)
+    kind = with_options(task, _WHAT)
     shared = tuple(task.shared_options or ())
     examples = []
     for label, ask in zip(found, asks_for(kind, found), strict=True):
@@ -49,7 +42,9 @@ def labelled(task: Task, found: Sequence[Label | NewLabel], wanted: Sequence[str
     return Labelled(task.name, task.question, shared, _wordings(task, wanted), examples)
 
 
-def check_wordings(given: Sequence[Task], wanted: Sequence[str]) -> None:
+def check_tasks(given: Sequence[Task], wanted: Sequence[str]) -> None:
+    for task in given:
+        with_options(task, _WHAT)
     known = [OWN_WORDING, *dict.fromkeys(name for task in given for name in task.wordings), *DERIVED]
     if unknown := [name for name in wanted if name not in known]:
         raise InputError(f"There is no wording named {unknown[0]!r}. The wordings are: {', '.join(known)}.")

@@ -4,18 +4,19 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
-from razbor.contracts.row import Row
+from razbor.contracts.result import Answer
+from razbor.contracts.row import Context
 from razbor.contracts.table import ColumnNames, Table
 from razbor.contracts.validation import as_text
 from razbor.kinds import kind_of
-from razbor.kinds.choice import Choice
+from razbor.kinds.kind import Kind
 from razbor.pipeline import intake
 from razbor.pipeline.tasks import alike
 from razbor.store import fits, labels, tasks
@@ -28,47 +29,67 @@ _SHOWN = 10
 _OUR_OUTPUT = {"status", "choice", "confidence", "calibration"}
 
 
-def new_label(
-    text: str, question: str | None, options: dict[str, str] | None, answer: str, source: Source
-) -> NewLabel:
+def text_digest(row: Context) -> UUID:
     """Texts that differ only in case, spacing and punctuation are one text."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е")) or [text.strip()]
-    same = dumps([words, question, sorted((options or {}).items())])
-    digest = UUID(bytes=hashlib.blake2b(same.encode(), digest_size=16).digest())
-    return NewLabel(digest, text, question, options, answer, source)
+    plain = unicodedata.normalize("NFKC", row.text).casefold().replace("ё", "е")
+    same = [_WORD.findall(plain) or [row.text.strip()], row.question, sorted((row.options or {}).items())]
+    encoded = dumps(same if row.reading is None else [*same, row.reading]).encode()
+    return UUID(bytes=hashlib.blake2b(encoded, digest_size=16).digest())
+
+
+def new_label(row: Context, answer: str, source: Source, external_id: str | None = None) -> NewLabel:
+    return NewLabel(
+        text_digest(row), row.text, row.question, row.options, row.reading, answer, source, external_id
+    )
 
 
 def read_labels(
-    kind: Choice, table: Table, *, train_only: bool, skip_unknown: bool
+    kind: Kind,
+    table: Table,
+    *,
+    train_only: bool,
+    skip_unknown: bool,
+    not_stored: Callable[[Collection[str]], set[str]] = lambda _: set(),
 ) -> tuple[list[NewLabel], Imported]:
     """One label for each distinct text, and an account of the rows."""
-    found: dict[UUID, NewLabel] = {}
-    votes: defaultdict[UUID, Counter[str]] = defaultdict(Counter)
+    read: list[tuple[int, NewLabel]] = []
     unknown: defaultdict[str, list[int]] = defaultdict(list)
     faults: list[str] = []
     rows = unlabelled = 0
     for record in table.records:
         rows += 1
         try:
-            column = _label_column(record.cells, table.names)
-            given = _given(record.cells, column, table.names)
+            given = given_label(record.cells, table.names)
             if given is None and record.error is None:
                 unlabelled += 1
                 continue
-            row = intake.row_of(record, table.names, kind.own_fields())
-            kind.check(row)
+            row = intake.checked(kind, record, table.names)
         except InputError as error:
             faults.append(f"line {record.line}: {error}")
             continue
         answer = kind.answer(given or "", row.options)
         if answer is None:
-            unknown[given or ""].append(record.line)
+            unknown[given if isinstance(given, str) else f"with the keys {', '.join(given or ())}"].append(
+                record.line
+            )
             continue
         # razbor's own answers, imported back, would vouch for themselves.
-        ours = column in ("answer", "choice") and record.cells.keys() >= _OUR_OUTPUT
-        label = _label(row, answer, "example" if train_only or ours else "history")
-        found.setdefault(label.digest, label)
-        votes[label.digest][answer] += 1
+        ours = record.cells.keys() >= _OUR_OUTPUT and _label_column(record.cells, table.names) in (
+            "answer",
+            "choice",
+        )
+        picked = train_only or ours or kind.trains_only(record.cells)
+        read.append((record.line, new_label(row, answer, "example" if picked else "history", row.id)))
+
+    found: dict[UUID, NewLabel] = {}
+    votes: defaultdict[UUID, Counter[str]] = defaultdict(Counter)
+    absent = not_stored({label.answer for _, label in read})
+    for line, label in read:
+        if label.answer in absent:
+            unknown[label.answer].append(line)
+        else:
+            found.setdefault(label.digest, label)
+            votes[label.digest][label.answer] += 1
 
     strangers = [_stranger(given, lines) for given, lines in unknown.items()]
     if strangers and not skip_unknown:
@@ -95,8 +116,14 @@ def import_labels(
     database: Database, version: Version, table: Table, *, train_only: bool, skip_unknown: bool
 ) -> Imported:
     """Store the labels, and ask for a fit if they bring anything new."""
+    kind = kind_of(version.task)
+
+    def not_stored(answers: Collection[str]) -> set[str]:
+        with database.transaction() as connection:
+            return kind.unknown(connection, version.task_id, answers)
+
     found, account = read_labels(
-        kind_of(version.task), table, train_only=train_only, skip_unknown=skip_unknown
+        kind, table, train_only=train_only, skip_unknown=skip_unknown, not_stored=not_stored
     )
     with database.transaction() as connection:
         changed = labels.import_all(connection, version, found, alike(connection, version))
@@ -106,22 +133,21 @@ def import_labels(
     return account.model_copy(update={"changed": changed})
 
 
-def _label(row: Row, answer: str, source: Source) -> NewLabel:
-    return replace(new_label(row.text, row.question, row.options, answer, source), external_id=row.id)
-
-
 def _label_column(cells: Mapping[str, Any], names: ColumnNames) -> str:
     return names.label or ("label" if "label" in cells else "answer")
 
 
-def _given(cells: Mapping[str, Any], column: str, names: ColumnNames) -> str | None:
-    """The label as text, or None if the cell is empty."""
+def given_label(cells: Mapping[str, Any], names: ColumnNames) -> Answer | None:
+    """None if the cell is empty."""
+    column = _label_column(cells, names)
     given, listed = cells.get(column), cells.get(names.options or "options")
     # Ru-Jev's lines give the answer as an index into their options.
     if column == "answer" and type(given) is int and isinstance(listed, list):
         if not 0 <= given < len(listed):
             raise InputError(f"the answer {given} is not an index into its {len(listed)} options")
         given = listed[given]
+    if isinstance(given, dict):
+        return {str(as_text(name)): value for name, value in given.items()}
     given = as_text(given)
     if given is not None and not isinstance(given, str):
         raise InputError("the label is not a text")
@@ -133,12 +159,11 @@ def _stranger(given: str, lines: list[int]) -> str:
     return f"unknown label {given[:80]!r} on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_SHOWN]))}{more}"
 
 
-def _unknown_labels(kind: Choice, strangers: list[str]) -> str:
+def _unknown_labels(kind: Kind, strangers: list[str]) -> str:
     listing = "".join(f"\n  {stranger}" for stranger in strangers[:_SHOWN])
     more = f"\n  and {len(strangers) - _SHOWN} more labels" if len(strangers) > _SHOWN else ""
-    keys = f" The keys are: {', '.join(kind.outcomes(None)[:30])}." if kind.task.shared_options else ""
     return (
-        f"Some labels are neither an option's key nor its words, so nothing was imported:{listing}{more}\n"
-        f"Correct them, or label them `none`.{keys} --skip-unknown leaves them out, "
+        f"Some labels are no answer to the task, so nothing was imported:{listing}{more}\n"
+        f"Correct them. {kind.how_to_answer(None)} --skip-unknown leaves them out, "
         "but the error rate then holds only for a flow without such rows."
     )

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.overview import Overview, TaskStatus, WorkerStatus
 from razbor.contracts.report import Calibration, Report
+from razbor.kinds import kind_of
 from razbor.pipeline import calibrations
 from razbor.pipeline.jobs import status_of
 from razbor.pipeline.tasks import count_labels
@@ -43,7 +44,7 @@ def _report(connection: Connection, version: Version) -> Report:
     calibration = calibrations.active(connection, version)
     labels, fair = count_labels(connection, version)
     recent = results.recent(connection, version.id, _RECENT_ROWS)
-    audited = audits.of_version(connection, version)
+    audited = audits.of_version(connection, version, kind_of(version.task).agrees)
     status = TaskStatus(
         name=version.task.name,
         version=version.number,

@@ -3,24 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from razbor.scoring.scorer import Ask
 from razbor.store.pending import DueRow
 
 # An interactive row waits for one bulk claim at most, and then needs time of its own.
 _CLAIM_SECONDS = 0.7
 _MOST_ROWS = 2_000
 _GROWTH = 4
-_PAIR_OVERHEAD_CHARACTERS = 40
 _ROWS_AFTER_A_LOSS = 16
 # One crash in a full claim, one in a small claim, and three alone.
 _CRASHES = 5
 # A lease also lapses in outages and restarts, which are not the row's fault, so this is generous.
 _ATTEMPTS = 20
-
-
-def weight_of(ask: Ask) -> int:
-    """Roughly the characters that the model reads."""
-    return (len(ask.text) + len(ask.question or "") + _PAIR_OVERHEAD_CHARACTERS) * len(ask.options)
 
 
 def is_poison(row: DueRow) -> bool:

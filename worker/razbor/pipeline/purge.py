@@ -15,10 +15,9 @@ from razbor.contracts.settings import Settings
 from razbor.contracts.validation import as_text
 from razbor.kinds import kind_of
 from razbor.pipeline import calibrations
-from razbor.pipeline.labels import new_label
-from razbor.pipeline.score_sheet import asks_for, digest_of
-from razbor.pipeline.tasks import alike, label_keys, reread
-from razbor.store import fits, jobs, labels, notices, tasks
+from razbor.pipeline.labels import text_digest
+from razbor.pipeline.tasks import distinct_labels, reread
+from razbor.store import fits, jobs, notices, tasks
 from razbor.store import purge as store
 from razbor.store.database import Database
 from razbor.store.tasks import Version
@@ -52,10 +51,7 @@ def rehearse(database: Database, purge: Purge, settings: Settings) -> Purged:
     """Do it all and roll it back. The trial fits run in this process, and are not stored."""
     with database.transaction() as connection, connection.begin_nested() as trial:
         erased = _erase(connection, purge)
-        left = [
-            labels.distinct(connection, v.task_id, label_keys(v), alike(connection, v))
-            for v in erased.current
-        ]
+        left = [distinct_labels(connection, v) for v in erased.current]
         trial.rollback()
     for task, version, found in zip(erased.account.tasks, erased.current, left, strict=True):
         if found:
@@ -82,9 +78,7 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
     scores = 0
     for page in store.marked_rows(connection):
         scores += _erase_scores(connection, page, versions)
-        store.mark_copies(
-            connection, [new_label(r.text, r.question, r.options, "", "history").digest for r in page]
-        )
+        store.mark_copies(connection, [text_digest(row) for row in page])
     for page in store.marked_labels(connection):
         scores += _erase_scores(connection, page, versions)
     erased_labels = store.erase_labels(connection)
@@ -113,10 +107,12 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
 def _erase_scores(connection: Connection, page: Sequence[Any], versions: dict[int, list[Version]]) -> int:
     """The cache is keyed by what the model read, which differs from version to version."""
     digests = {
-        digest_of(version.model, ask)
+        digest
         for task_id in {row.task_id for row in page}
         for version in versions[task_id]
-        for ask in asks_for(kind_of(version.task), [row for row in page if row.task_id == task_id])
+        for digest in kind_of(version.task).cached(
+            version.model, [row for row in page if row.task_id == task_id]
+        )
     }
     return store.erase_scores(connection, list(digests))
 

@@ -2,19 +2,20 @@
 
 import random
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import ConflictError, InputError, NotFoundError
 from razbor.contracts.labels import Correction
-from razbor.contracts.result import Event, EventType, Reason
-from razbor.contracts.review import QueueDepth, Review, ReviewOption, SimilarLabel
+from razbor.contracts.result import Answer, Event, EventType, Reason
+from razbor.contracts.review import QueueDepth, Review, SimilarLabel
 from razbor.kinds import kind_of
+from razbor.pipeline.feed import history as events_of
 from razbor.pipeline.labels import new_label
 from razbor.store import feed, fits, jobs, labels, notices, results, reviews, similar, tasks
 from razbor.store.database import Database
 from razbor.store.labels import Source
+from razbor.store.results import StoredResult
 from razbor.store.reviews import StoredReview
 from razbor.store.tasks import Version
 
@@ -46,12 +47,12 @@ def similar_labels(database: Database, review_id: int, token: str) -> list[Simil
     with database.transaction() as connection:
         review = _held(connection, review_id, token)
         version = tasks.version(connection, review.version_id)
-    if review.reason == Reason.AUDIT:
+    kind = kind_of(version.task)
+    if review.reason == Reason.AUDIT or not kind.outcomes(None):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.
     with database.transaction() as connection:
         found = similar.labels_like(connection, version.task_id, review.job_id, review.position)
-    kind = kind_of(version.task)
     return [
         SimilarLabel(text=text, answer=key, words=kind.options(options).get(key))
         for text, options, key in found
@@ -65,18 +66,28 @@ def release(database: Database, review_id: int, token: str, *, skip: bool) -> No
         reviews.release(connection, review_id, skip=skip)
 
 
-def answer(database: Database, review_id: int, token: str, given: str) -> str:
-    """Record the answer and return its key. Sending the same answer again changes nothing."""
+def answer(database: Database, review_id: int, token: str, given: Answer) -> Answer:
+    """Record the answer and return it as recorded. Sending the same answer again changes nothing."""
     with database.transaction() as connection:
         review = _held(connection, review_id, token)
         version = tasks.version(connection, review.version_id)
         row = results.one(connection, review.job_id, review.position)
-        key = _key(version, row, given)
+        key = _key(connection, version, row, given)
         if review.closed_at is None or row.answer != key:
             _open(review)
             reviews.close(connection, review.id)
-            _settle(connection, version, row, key, review.reason, review.source, "reviewed", review.holder)
-        return key
+            _settle(
+                connection,
+                version,
+                review.job_id,
+                row.position,
+                key,
+                review.reason,
+                review.source,
+                "reviewed",
+                review.holder,
+            )
+        return kind_of(version.task).shown(key) or key
 
 
 def undo(database: Database, review_id: int, token: str, span: timedelta) -> Review:
@@ -86,8 +97,17 @@ def undo(database: Database, review_id: int, token: str, span: timedelta) -> Rev
         held = reviews.hold(connection, review.id, span)
         if review.closed_at is not None:
             version = tasks.version(connection, review.version_id)
-            row = results.one(connection, review.job_id, review.position)
-            _settle(connection, version, row, None, review.reason, review.source, "undone", review.holder)
+            _settle(
+                connection,
+                version,
+                review.job_id,
+                review.position,
+                None,
+                review.reason,
+                review.source,
+                "undone",
+                review.holder,
+            )
         return _presented(connection, held)
 
 
@@ -100,7 +120,7 @@ def correct(database: Database, correction: Correction, by: str) -> Event:
         row = results.one(connection, job_id, position)
         if row.status == "queued":
             raise ConflictError(f"Row {correction.id!r} has no result yet. Correct it when it has one.")
-        key = None if correction.answer is None else _key(version, row, correction.answer)
+        key = None if correction.answer is None else _key(connection, version, row, correction.answer)
         if row.status != ("review" if key is None else "reviewed") or row.answer != key:
             reviews.withdraw(connection, job_id, [position])
             if key is None:
@@ -110,19 +130,30 @@ def correct(database: Database, correction: Correction, by: str) -> Event:
                 )
                 reviews.open_all(connection, job_id, version, [returned])
             reason = Reason.RETURNED if key is None else row.reason if row.status != "failed" else None
-            _settle(connection, version, row, key, reason, "correction", "corrected" if key else "review", by)
-        return feed.history(connection, job_id, position)[-1]
+            _settle(
+                connection,
+                version,
+                job_id,
+                position,
+                key,
+                reason,
+                "correction",
+                "corrected" if key else "review",
+                by,
+            )
+        return events_of(connection, job_id, position)[-1]
 
 
 def history(database: Database, row: Correction) -> list[Event]:
     with database.transaction() as connection:
-        return feed.history(connection, *_locate(connection, row))
+        return events_of(connection, *_locate(connection, row))
 
 
 def _settle(
     connection: Connection,
     version: Version,
-    row: Any,
+    job_id: int,
+    position: int,
     key: str | None,
     reason: str | None,
     source: Source,
@@ -130,15 +161,14 @@ def _settle(
     by: str | None,
 ) -> None:
     """Set or clear a row's answer, with its label and its event."""
-    results.settle(connection, row.job_id, row.position, key, reason)
+    results.settle(connection, job_id, position, key, reason)
     if key is None:
-        labels.remove_for_row(connection, row.job_id, row.position)
-    elif row.text:
-        label = new_label(row.text, row.question, row.options, key, source)
-        labels.save_for_row(connection, version, row.job_id, row.position, label)
+        labels.remove_for_row(connection, job_id, position)
+    elif (row := results.context(connection, job_id, position)).text or row.reading:
+        labels.save_for_row(connection, version, job_id, position, new_label(row, key, source))
     fits.note_labels(connection, version.task_id)
     notices.send(connection)
-    feed.publish(connection, row.job_id, [row.position], event_type, by)
+    feed.publish(connection, job_id, [position], event_type, by)
 
 
 def _task_id(connection: Connection, name: str | None) -> int | None:
@@ -161,13 +191,11 @@ def _open(review: StoredReview) -> None:
         raise ConflictError(f"Review {review.id} is already answered. Undo the answer to change it.")
 
 
-def _key(version: Version, row: Any, given: str) -> str:
+def _key(connection: Connection, version: Version, row: StoredResult, given: Answer) -> str:
     kind = kind_of(version.task)
-    key = kind.answer(given, row.options)
-    if key is None:
-        raise InputError(
-            f"{given[:80]!r} is not one of the answers: {', '.join(kind.outcomes(row.options))}."
-        )
+    key = kind.answer(given, row.options, row.answer or row.choice)
+    if key is None or kind.unknown(connection, version.task_id, [key]):
+        raise InputError(f"{str(given)[:80]!r} is not one of the answers. {kind.how_to_answer(row.options)}")
     return key
 
 
@@ -186,32 +214,30 @@ def _locate(connection: Connection, wanted: Correction) -> tuple[int, int]:
 
 
 def _presented(connection: Connection, review: StoredReview) -> Review:
-    task = tasks.version(connection, review.version_id).task
-    kind = kind_of(task)
-    row = results.one(connection, review.job_id, review.position)
+    version = tasks.version(connection, review.version_id)
+    kind = kind_of(version.task)
+    row = results.context(connection, review.job_id, review.position)
+    result = results.one(connection, review.job_id, review.position)
     blind = review.reason == Reason.AUDIT
-    shares = {} if blind else dict(zip(kind.outcomes(row.options), row.probabilities or (), strict=False))
-    options = [
-        ReviewOption(key=key, words=words, probability=shares.get(key))
-        for key, words in kind.options(row.options).items()
-    ]
-    shown_already = (row.text, row.external_id, row.question)
+    shown_already = (row.text, result.external_id, row.question)
     return Review.model_validate(
         {
             "id": review.id,
             "token": str(review.token),
             "expires_at": review.lease_until,
-            "task": task.name,
-            "type": task.type,
+            "task": version.task.name,
+            "type": version.task.type,
             "job": review.job_id,
             "position": review.position,
-            "row_id": row.external_id,
+            "row_id": result.external_id,
             "text": row.text,
             "question": kind.question(row.question),
-            "columns": {name: cell for name, cell in row.cells.items() if cell not in shown_already},
+            "columns": {
+                name: cell for name, cell in kind.columns(result.cells).items() if cell not in shown_already
+            },
             "reason": review.reason,
-            "options": sorted(options, key=lambda option: -(option.probability or 0)),
-            "choice": None if blind else row.choice,
-            "confidence": None if blind else row.confidence,
+            "choice": None if blind else kind.shown(result.choice),
+            "confidence": None if blind else result.confidence,
+            **kind.offer(connection, version.task_id, result, blind=blind),
         }
     )

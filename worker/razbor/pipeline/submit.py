@@ -39,26 +39,18 @@ class _Content:
 
     def read(self, task: Task) -> Iterator[NewRow]:
         """A row that cannot be scored is stored with its error, and fails alone."""
-        kind = kind_of(task)
-        names, own_fields = self._table.names, kind.own_fields()
+        kind, names = kind_of(task), self._table.names
         for position, (record, cells) in enumerate(self.records()):
             try:
-                row = intake.row_of(record, names, own_fields)
-                kind.check(row)
+                row = intake.checked(kind, record, names)
             except InputError as error:
                 row_id = as_text(intake.id_of(record.cells, names))
                 known_id = row_id[: limits.NAME_CHARACTERS] if isinstance(row_id, str) and row_id else None
-                yield position, known_id, "", None, None, cells, storable(f"line {record.line}: {error}")
+                yield NewRow(position, cells, known_id, error=storable(f"line {record.line}: {error}"))
             else:
-                yield (
-                    position,
-                    row.id,
-                    row.text,
-                    row.question,
-                    dumps(row.options) if row.options else None,
-                    cells,
-                    None,
-                )
+                options = None if row.options is None else dumps(row.options)
+                reading = None if row.reading is None else dumps(row.reading)
+                yield NewRow(position, cells, row.id, row.text, row.question, options, reading)
 
     @property
     def digest(self) -> str:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from razbor.contracts.job import Lane
 from razbor.deciding.drift import drift_start
 from razbor.deciding.schedule import refit_due
+from razbor.kinds import kind_of
 from razbor.pipeline.release import release
 from razbor.pipeline.tasks import count_labels
 from razbor.store import audits, fits, jobs, labels, purge, tasks
@@ -48,7 +49,7 @@ def tend(database: Database) -> tuple[list[Baton], list[int]]:
 def _look_at_labels(connection: Connection, version: Version) -> None:
     target = version.task.review.target
     if target is not None and version.threshold is not None:
-        found = audits.of_version(connection, version)
+        found = audits.of_version(connection, version, kind_of(version.task).agrees)
         start = drift_start(np.array(found.wrong, dtype=bool), target)
         if start is not None:
             logger.warning("task.drifted", extra={"task": version.task.name, "audits": len(found.wrong)})
@@ -59,5 +60,6 @@ def _look_at_labels(connection: Connection, version: Version) -> None:
             return
     elif target is not None:
         labels.sample_urgent(connection, version.id)
-    if refit_due(version.labels_fitted, version.fair_fitted, *count_labels(connection, version)):
+    early = target is not None and version.threshold is None
+    if refit_due(version.labels_fitted, version.fair_fitted, *count_labels(connection, version), early=early):
         fits.want(connection, version.id)

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ForbiddenError
+from razbor.contracts.errors import ConflictError, ForbiddenError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.task import Task, TaskVersion
 from razbor.kinds import kind_of
-from razbor.store import labels, tasks
+from razbor.kinds.kind import Kind
+from razbor.store import labels, registry, tasks
 from razbor.store.database import Database
+from razbor.store.labels import Label
 from razbor.store.tasks import Version
 
 
@@ -29,10 +31,19 @@ def version_of(
         earlier = tasks.versions(connection, task.name)
         if offered is not None and earlier:
             return _unchanged(tasks.current(connection, task.name), task, offered)
-    wanted = task.model or default_model
-    check_offered(wanted, offered)
-    model = _pinned(wanted, earlier)
-    task = task.model_copy(update={"model": model.name if model.is_folder else wanted})
+    kind = kind_of(task)
+    if earlier and kind_of(earlier[0].task).subject != kind.subject:
+        raise ConflictError(
+            f"The task {task.name!r} is stored with the type {earlier[0].task.type}, and its labels would mean "
+            f"nothing under {task.type}. Choose another name."
+        )
+    if task.model is None and kind.built_in is not None:
+        model = kind.built_in
+    else:
+        wanted = task.model or default_model
+        check_offered(wanted, offered)
+        model = _pinned(kind, wanted, earlier)
+        task = task.model_copy(update={"model": model.name if model.is_folder else wanted})
     # Fields at their defaults are left out, so that a field added later does not change the digest.
     definition = task.model_dump_json(exclude={"model"}, exclude_defaults=True)
     digest = hashlib.sha256(f"{definition}{model}".encode()).hexdigest()
@@ -56,7 +67,7 @@ def _unchanged(current: Version, task: Task, offered: Sequence[str]) -> Version:
     """A definition that names no model agrees with whichever one the task has."""
     names = {None, current.task.model, str(current.model)}
     names |= {model for model in offered if str(Path(model).expanduser().resolve()) == current.model.name}
-    as_stored = task.model_copy(update={"model": current.task.model, "wordings": {}})
+    as_stored = task.model_copy(update={"model": current.task.model, "wordings": {}, "registry": None})
     if task.model not in names or as_stored != current.task:
         raise _redefinition(task)
     # Mappings are equal in any order, and a scale is not.
@@ -72,15 +83,13 @@ def _redefinition(task: Task) -> ForbiddenError:
     )
 
 
-def _pinned(model: str, earlier: list[Version]) -> ModelRef:
+def _pinned(kind: Kind, model: str, earlier: list[Version]) -> ModelRef:
     """A task keeps the Hub revision that it first resolved. A folder is looked at each time."""
     if not Path(model).is_absolute():
         for version in reversed(earlier):
             if version.task.model == model:
                 return version.model
-    from razbor.scoring.locate import resolve
-
-    return resolve(model)
+    return kind.pin(model)
 
 
 def reread(database: Database, version: Version) -> Version:
@@ -90,33 +99,45 @@ def reread(database: Database, version: Version) -> Version:
 
 def listing(database: Database) -> list[TaskVersion]:
     with database.transaction() as connection:
-        return [describe(version) for version in tasks.all_current(connection)]
+        return [_described(connection, version) for version in tasks.all_current(connection)]
 
 
-def describe(version: Version) -> TaskVersion:
+def describe(database: Database, version: Version) -> TaskVersion:
+    with database.transaction() as connection:
+        return _described(connection, version)
+
+
+def _described(connection: Connection, version: Version) -> TaskVersion:
+    entries = registry.state(connection, version.task_id)
     return TaskVersion(
         task=version.task,
         version=version.number,
         model=str(version.model),
+        registry=entries.last_entry + entries.removals,
         warnings=kind_of(version.task).warnings(),
     )
 
 
 def alike(connection: Connection, version: Version) -> list[int]:
     """The ids of the versions under which a labeller answered the same question with the same keys."""
-
-    def asked(task: Task) -> object:
-        return task.type == "boolean", task.question, set(task.shared_options or ())
-
-    versions = tasks.versions(connection, version.task.name)
-    return [other.id for other in versions if asked(other.task) == asked(version.task)]
+    asked, versions = kind_of(version.task).asked(), tasks.versions(connection, version.task.name)
+    return [other.id for other in versions if kind_of(other.task).asked() == asked]
 
 
-def label_keys(version: Version) -> list[str] | None:
+def _label_keys(version: Version) -> list[str] | None:
     """The answers that a label may have under this version; None if each row has its own."""
     return kind_of(version.task).outcomes(None) if version.task.shared_options else None
 
 
 def count_labels(connection: Connection, version: Version) -> tuple[int, int]:
     """The distinct labels that the version can learn from, and how many of them may set its threshold."""
-    return labels.count(connection, version, label_keys(version), alike(connection, version))
+    return labels.count(connection, version, _label_keys(version), alike(connection, version))
+
+
+def distinct_labels(connection: Connection, version: Version) -> list[Label]:
+    return labels.distinct(connection, version.task_id, _label_keys(version), alike(connection, version))
+
+
+def stored_labels(database: Database, name: str) -> list[Label]:
+    with database.transaction() as connection:
+        return distinct_labels(connection, tasks.current(connection, name))

@@ -14,12 +14,12 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from razbor import logs
 from razbor.contracts.errors import UnavailableError
 from razbor.contracts.settings import Settings
-from razbor.pipeline.patience import despite_outages
 from razbor.pipeline.submit import submit_message
 from razbor.queue.app import create_app
 from razbor.queue.broker import FIT, SCORE, Broker
 from razbor.store import jobs, pending
 from razbor.store.database import Database
+from razbor.store.patience import despite_outages
 
 if TYPE_CHECKING:
     from razbor.pipeline.batch import BatchWorker

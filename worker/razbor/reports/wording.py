@@ -35,6 +35,12 @@ class Wording:
             return _UNKNOWN
         return self.number(share * 100, 0 if round(share * 100, decimals) % 1 == 0 else decimals) + "%"
 
+    def probability(self, share: float | None) -> str:
+        """Never a round 0% or 100%, which would promise too much."""
+        if share is None:
+            return ""
+        return "<1%" if share < 0.01 else ">99%" if share > 0.99 else self.percent(share, 0)
+
     def age(self, since: datetime | None) -> str:
         """Ages need no time zone, and the reader's is not known."""
         if since is None:

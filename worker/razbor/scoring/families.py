@@ -13,6 +13,7 @@ CALIBRATION = "calibration.json"
 SENTENCE_CONFIG = "sentence_bert_config.json"
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 SEEN = "seen.json"
+NAMES_TYPE = "razbor-names-1"
 BYTE_PAIRS = ("vocab.json", "merges.txt")
 TOKENIZER_FILES = (TOKENIZER, "tokenizer_config.json", "special_tokens_map.json")
 LAYA_CONFIG, LAYA_ENCODER = "rl_agent_config.json", f"encoder/{CONFIG}"
@@ -126,6 +127,11 @@ def check_base(listing: Listing) -> None:
     check_readable(listing)
     if LAYA_CONFIG in listing.files or (listing.config.get("is_encoder_decoder") and not listing.is_t5):
         raise CheckpointError("training starts from an encoder or a T5, and it is neither")
+
+
+def check_names(listing: Listing) -> None:
+    if listing.config.get("model_type") != NAMES_TYPE or WEIGHTS[0] not in listing.files:
+        raise CheckpointError("it is no name encoder (`razbor train` makes one for a match task)")
 
 
 def check_embedder(listing: Listing) -> None:

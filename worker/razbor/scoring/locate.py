@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from razbor.contracts.errors import ModelError
-from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
+from razbor.contracts.model import DEFAULT_EMBEDDER, LOGPROBS, NAME_ENCODER, ModelRef
 from razbor.scoring.digest import digest
-from razbor.scoring.families import CheckpointError, Listing, check_base, check_embedder, family
+from razbor.scoring.families import CheckpointError, Listing, check_base, check_embedder, check_names, family
 from razbor.scoring.seen import Seen, seen_by
 
 KNOWN_SCORERS = (
@@ -16,6 +16,7 @@ KNOWN_SCORERS = (
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
 )
 KNOWN_EMBEDDERS = (DEFAULT_EMBEDDER,)
+KNOWN_NAME_ENCODERS = (NAME_ENCODER.name,)
 KNOWN_BASES = (DEFAULT_EMBEDDER, "answerdotai/ModernBERT-base")
 # Where `pull` puts the embedder, inside the model's folder.
 PULLED_EMBEDDER = "embedder"
@@ -37,6 +38,13 @@ def resolve_base(model: str) -> ModelRef:
         return pin(model, check_base)[0]
 
 
+def resolve_names(model: str) -> ModelRef:
+    if model in (NAME_ENCODER.name, str(NAME_ENCODER)):
+        return NAME_ENCODER
+    with explained(model, KNOWN_NAME_ENCODERS):
+        return pin(model, check_names)[0]
+
+
 def embedder_for(model: ModelRef, setting: str) -> str:
     """Unless another is asked for, the embedder that was pulled with the model, which needs no network."""
     pulled = Path(model.name, PULLED_EMBEDDER)
@@ -44,6 +52,8 @@ def embedder_for(model: ModelRef, setting: str) -> str:
 
 
 def seen(ref: ModelRef) -> Seen | None:
+    if ref == LOGPROBS:
+        return None
     folder = fetch(ref)
     with explained(ref.name, KNOWN_SCORERS):
         return seen_by(folder)
@@ -51,6 +61,8 @@ def seen(ref: ModelRef) -> Seen | None:
 
 def fetch(ref: ModelRef) -> Path:
     """The folder that holds exactly this revision, downloaded if need be."""
+    if ref == NAME_ENCODER:
+        return Path(__file__).with_name("names") / "weights"
     with explained(ref.name, KNOWN_SCORERS):
         if ref.is_folder:
             return _unchanged(ref)

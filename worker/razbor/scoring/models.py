@@ -5,14 +5,17 @@ import importlib
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from razbor.contracts.model import ModelRef
 from razbor.scoring.families import Listing, family
-from razbor.scoring.locate import KNOWN_EMBEDDERS, KNOWN_SCORERS, explained, fetch
+from razbor.scoring.locate import KNOWN_EMBEDDERS, KNOWN_NAME_ENCODERS, KNOWN_SCORERS, explained, fetch
 from razbor.scoring.scorer import Embedder, Precision, Scorer
 
-_Role = Literal["scorer", "embedder"]
+if TYPE_CHECKING:
+    from razbor.scoring.names.encoder import NameEncoder
+
+_Role = Literal["scorer", "embedder", "names.encoder"]
 
 
 @dataclass
@@ -46,15 +49,17 @@ def load_embedder(ref: ModelRef) -> Embedder:
     return embedder
 
 
-def is_loaded(ref: ModelRef) -> bool:
-    return ("scorer", ref) in _loaded or ("embedder", ref) in _loaded
+def load_names(ref: ModelRef) -> "NameEncoder":
+    with explained(ref.name, KNOWN_NAME_ENCODERS):
+        encoder: NameEncoder = _load("names.encoder", ref)
+    return encoder
 
 
 def _load(role: _Role, ref: ModelRef) -> Any:
     with _lock:
         if (role, ref) not in _loaded:
             folder = fetch(ref)
-            module = family(Listing.of(folder)) if role == "scorer" else "embedder"
+            module = family(Listing.of(folder)) if role == "scorer" else role
             _make_room()
             from razbor.scoring.cpu import prepare_process
 

@@ -1,5 +1,6 @@
 """What audits say about the rows that a threshold lets through."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -22,12 +23,12 @@ class Audits:
     waiting: int
 
 
-def of_version(connection: Connection, version: Version) -> Audits:
+def of_version(connection: Connection, version: Version, agrees: Callable[[str, str], bool]) -> Audits:
     parameters = {"version": version.id, "drift": version.drift_at, "limit": _LATEST}
     answered = run(
         connection,
         f"""
-        SELECT j.created_at, s.answer <> s.choice
+        SELECT j.created_at, s.choice, s.answer
         FROM (SELECT * FROM reviews r WHERE {_SINCE_DRIFT} AND cleared AND closed_at IS NOT NULL
               ORDER BY closed_at DESC LIMIT :limit) r
         JOIN results s USING (job_id, position) JOIN jobs j ON j.id = r.job_id
@@ -40,4 +41,5 @@ def of_version(connection: Connection, version: Version) -> Audits:
         f"SELECT count(*) FROM (SELECT FROM reviews r WHERE {_SINCE_DRIFT} AND closed_at IS NULL LIMIT :limit) r",
         **parameters,
     ).scalar_one()
-    return Audits([seen_at for seen_at, _ in answered], [wrong for _, wrong in answered], waiting)
+    wrong = [not agrees(row.choice, row.answer) for row in answered]
+    return Audits([row.created_at for row in answered], wrong, waiting)

@@ -1,6 +1,6 @@
 """Calibrations: immutable, numbered within their task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -17,8 +17,9 @@ class Fitted:
     """What a worker needs of a calibration."""
 
     state: bytes
-    embedder: ModelRef | None
-    releases: dict[int, float]
+    embedder: ModelRef | None = None
+    releases: dict[int, float] = field(default_factory=dict)
+    unlearned: list[str] = field(default_factory=list)
 
 
 def add(
@@ -64,15 +65,15 @@ def activate(connection: Connection, version: Version, number: int) -> None:
 
 
 def fitted(connection: Connection, task_id: int, number: int) -> Fitted:
-    state, embedder, revision, releases = run(
+    state, embedder, revision, releases, unlearned = run(
         connection,
-        """SELECT state, embedder, embedder_revision, releases FROM calibrations
+        """SELECT state, embedder, embedder_revision, releases, summary -> 'unlearned' FROM calibrations
            WHERE task_id = :task AND number = :number""",
         task=task_id,
         number=number,
     ).one()
     pinned = ModelRef(embedder, revision) if embedder else None
-    return Fitted(state, pinned, {int(earlier): floor for earlier, floor in releases.items()})
+    return Fitted(state, pinned, {int(earlier): floor for earlier, floor in releases.items()}, unlearned)
 
 
 def releasable(connection: Connection, version: Version) -> list[int]:

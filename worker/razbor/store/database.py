@@ -37,7 +37,10 @@ _SESSION = f"""
     SET tcp_keepalives_interval = 3;
     SET tcp_keepalives_count = 3;
     -- Compiling costs more than any of these queries.
-    SET jit = off
+    SET jit = off;
+    -- Several times quicker than the default on long rows, where the server has it.
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
 """
 
 

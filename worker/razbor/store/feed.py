@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, RowMapping
 
-from razbor.contracts.result import Event, EventType
+from razbor.contracts.result import EventType
 from razbor.store.database import run
 
 
@@ -44,23 +44,27 @@ def last_number(connection: Connection) -> int:
     return int(run(connection, "SELECT last_number FROM feed").scalar_one())
 
 
-def _select(connection: Connection, rest: str, **parameters: object) -> list[Event]:
+def _select(connection: Connection, rest: str, **parameters: object) -> Sequence[RowMapping]:
+    """The fields of an `Event`, with answers as stored, and `version`."""
     found = run(
         connection,
         f"""
         SELECT e.number, e.revision, e.type, t.name AS task, e.job_id AS job, e.position,
                (SELECT external_id FROM rows WHERE job_id = e.job_id AND position = e.position) AS id,
-               e.answer, e.choice, e.confidence, e.reason, e.actor AS by, e.created_at AS at
+               e.answer, e.choice, e.confidence, e.reason, e.actor AS by, e.created_at AS at,
+               v.id AS version
         FROM events e
         JOIN jobs j ON j.id = e.job_id JOIN versions v ON v.id = j.version_id JOIN tasks t ON t.id = v.task_id
         WHERE {rest}
         """,
         **parameters,
     )
-    return [Event.model_validate(event) for event in found.mappings()]
+    return found.mappings().all()
 
 
-def read(connection: Connection, after: int, until: int, task: str | None, limit: int) -> list[Event]:
+def read(
+    connection: Connection, after: int, until: int, task: str | None, limit: int
+) -> Sequence[RowMapping]:
     return _select(
         connection,
         """e.number > :after AND e.number <= :until AND t.name = coalesce(:task, t.name)
@@ -72,7 +76,7 @@ def read(connection: Connection, after: int, until: int, task: str | None, limit
     )
 
 
-def history(connection: Connection, job_id: int, position: int) -> list[Event]:
+def history(connection: Connection, job_id: int, position: int) -> Sequence[RowMapping]:
     return _select(
         connection,
         "e.job_id = :job AND e.position = :position ORDER BY e.revision",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -10,8 +11,18 @@ from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
 from razbor.store.database import MAX_ID, copy, dumps, run
 
-# position, external_id, text, question, options as JSON, cells as JSON, error
-NewRow = tuple[int, str | None, str, str | None, str | None, str, str | None]
+
+class NewRow(NamedTuple):
+    """`cells`, `options` and `reading` are JSON."""
+
+    position: int
+    cells: str
+    external_id: str | None = None
+    text: str = ""
+    question: str | None = None
+    options: str | None = None
+    reading: str | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,7 @@ def begin(connection: Connection, key: str | None, version_id: int, *, transient
 def add_rows(connection: Connection, job_id: int, rows: Iterable[NewRow]) -> None:
     copy(
         connection,
-        "rows (job_id, position, external_id, text, question, options, cells, error)",
+        f"rows (job_id, {', '.join(NewRow._fields)})",
         ((job_id, *row) for row in rows),
     )
 

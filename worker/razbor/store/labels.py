@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import Connection
 
+from razbor.contracts.row import Reading
 from razbor.store.database import copy, dumps, run
 from razbor.store.tasks import Version
 
@@ -20,6 +22,7 @@ class NewLabel:
     text: str
     question: str | None
     options: dict[str, str] | None
+    reading: Reading | None
     answer: str
     source: Source
     external_id: str | None = None
@@ -37,7 +40,9 @@ class Label:
     text: str
     question: str | None
     options: dict[str, str] | None
+    reading: Reading | None
     answer: str
+    seen_at: datetime
     fair: bool
     rejected_by: int | None
     """The calibration whose threshold sent the row to the person who labelled it."""
@@ -46,8 +51,8 @@ class Label:
 
 
 def _values(label: NewLabel) -> dict[str, object]:
-    options = None if label.options is None else dumps(label.options)
-    return {name: getattr(label, name) for name in NewLabel.__slots__} | {"options": options}
+    values = {name: getattr(label, name) for name in NewLabel.__slots__}
+    return values | {name: dumps(values[name]) for name in ("options", "reading") if values[name] is not None}
 
 
 def import_all(connection: Connection, version: Version, labels: Iterable[NewLabel], alike: list[int]) -> int:
@@ -57,8 +62,8 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     """
     run(
         connection,
-        """CREATE TEMPORARY TABLE incoming (digest uuid, text text, question text, options json, answer text,
-                                            source text, external_id text) ON COMMIT DROP""",
+        """CREATE TEMPORARY TABLE incoming (digest uuid, text text, question text, options json, reading json,
+                                            answer text, source text, external_id text) ON COMMIT DROP""",
     )
     copy(connection, "incoming", (tuple(_values(label).values()) for label in labels))
     run(connection, "ANALYZE incoming")
@@ -67,7 +72,7 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     run(
         connection,
         """
-        UPDATE incoming SET source = 'example' WHERE source = 'history' AND text IN (
+        UPDATE incoming SET source = 'example' WHERE source = 'history' AND text <> '' AND text IN (
             SELECT r.text FROM versions v JOIN jobs j ON j.version_id = v.id
             JOIN results s ON s.job_id = j.id JOIN rows r USING (job_id, position)
             LEFT JOIN reviews w USING (job_id, position)
@@ -86,7 +91,8 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     return run(
         connection,
         """
-        INSERT INTO labels AS old (task_id, version_id, digest, text, question, options, answer, source, external_id)
+        INSERT INTO labels AS old (task_id, version_id, digest, text, question, options, reading, answer, source,
+                                   external_id)
         SELECT :task, :version, * FROM incoming
         ON CONFLICT (task_id, digest) WHERE job_id IS NULL DO UPDATE
         SET answer = excluded.answer, version_id = excluded.version_id
@@ -105,9 +111,9 @@ def save_for_row(
         connection,
         """
         INSERT INTO labels AS old (task_id, version_id, job_id, position, seen_at, digest, text, question, options,
-                                   answer, source)
+                                   reading, answer, source)
         SELECT :task, :version, :job, :position, created_at, :digest, :text, :question, CAST(:options AS json),
-               :answer, :source
+               CAST(:reading AS json), :answer, :source
         FROM jobs WHERE id = :job
         ON CONFLICT (job_id, position) DO UPDATE
         SET answer = excluded.answer, source = CASE old.source WHEN 'audit' THEN 'audit' ELSE excluded.source END
@@ -184,7 +190,7 @@ def distinct(connection: Connection, task_id: int, keys: list[str] | None, alike
     found = run(
         connection,
         f"""
-        SELECT digest, text, question, options, answer, fair, rejected_by FROM (
+        SELECT digest, text, question, options, reading, answer, seen_at, fair, rejected_by FROM (
             SELECT DISTINCT ON (digest) * FROM (
                 SELECT l.*, bool_or({_FAIR}) OVER same_text AS fair, min(l.id) OVER same_text AS first_id,
                        count(*) OVER (PARTITION BY digest, answer) AS votes,

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from razbor.contracts.row import Reading
 from razbor.store.database import run
 
 
@@ -17,6 +18,7 @@ class DueRow:
     text: str
     question: str | None
     options: dict[str, str] | None
+    reading: Reading | None
     error: str | None
     again: bool
     """The row has a result already, and is to be decided again under a newer calibration."""
@@ -29,7 +31,7 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
     found = run(
         connection,
         """
-        SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.error,
+        SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.reading, r.error,
                coalesce(s.status <> 'queued', false), s.calibration, s.reason
         FROM (SELECT position, attempts, crashes FROM pending
               WHERE job_id = :job AND (lease_until IS NULL OR lease_until < now())

@@ -68,8 +68,9 @@ def mark_copies(connection: Connection, digests: Sequence[UUID]) -> None:
 
 
 def distinct_texts(connection: Connection) -> int:
-    sql = """SELECT count(DISTINCT text) FROM (SELECT text FROM rows JOIN doomed_rows USING (job_id, position)
-                                               UNION ALL SELECT text FROM labels JOIN doomed_labels USING (id)) t"""
+    sql = """SELECT count(DISTINCT (text, reading::text)) FROM (
+                 SELECT text, reading FROM rows JOIN doomed_rows USING (job_id, position)
+                 UNION ALL SELECT text, reading FROM labels JOIN doomed_labels USING (id)) t"""
     return int(run(connection, sql).scalar_one())
 
 
@@ -81,16 +82,17 @@ def _pages(connection: Connection, select: str) -> Iterator[Sequence[Any]]:
 
 
 def marked_rows(connection: Connection) -> Iterator[Sequence[Any]]:
-    """Pages of `task_id`, `text`, `question` and `options`."""
+    """Pages of `task_id`, `text`, `question`, `options` and `reading`."""
     return _pages(
         connection,
-        "SELECT task_id, text, question, options FROM rows JOIN doomed_rows USING (job_id, position)",
+        "SELECT task_id, text, question, options, reading FROM rows JOIN doomed_rows USING (job_id, position)",
     )
 
 
 def marked_labels(connection: Connection) -> Iterator[Sequence[Any]]:
     return _pages(
-        connection, "SELECT task_id, text, question, options FROM labels JOIN doomed_labels USING (id)"
+        connection,
+        "SELECT task_id, text, question, options, reading FROM labels JOIN doomed_labels USING (id)",
     )
 
 

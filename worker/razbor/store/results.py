@@ -1,7 +1,7 @@
 """Results: one per row."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row
 
@@ -9,21 +9,40 @@ from razbor.contracts.result import Status
 from razbor.store.database import dumps, run
 
 
+class StoredResult(NamedTuple):
+    """A row as it is given back, with its result."""
+
+    position: int
+    external_id: str | None
+    options: dict[str, str] | None
+    cells: dict[str, Any]
+    status: Status
+    choice: str | None
+    confidence: float | None
+    keys: list[str] | None
+    probabilities: list[float | None] | None
+    score: float | None
+    reason: str | None
+    answer: str | None
+    calibration: int | None
+    path: str | None
+
+
 def save(connection: Connection, job_id: int, results: Sequence[Mapping[str, object]]) -> None:
     """Store results given as mappings of column to value. The revision rises when the status changes."""
     run(
         connection,
         """
-        INSERT INTO results AS old (job_id, position, status, choice, confidence, probabilities, scores, score,
-                                    reason, answer, calibration, path, tokens)
+        INSERT INTO results AS old (job_id, position, status, choice, confidence, keys, probabilities, scores,
+                                    score, reason, answer, calibration, path, tokens)
         SELECT :job, * FROM json_to_recordset(CAST(:results AS json)) AS new (
-            position int, status text, choice text, confidence real, probabilities real[], scores real[],
-            score real, reason text, answer text, calibration int, path text, tokens int)
+            position int, status text, choice text, confidence real, keys text[], probabilities real[],
+            scores real[], score real, reason text, answer text, calibration int, path text, tokens int)
         ON CONFLICT (job_id, position) DO UPDATE SET
             status = excluded.status, choice = excluded.choice, confidence = excluded.confidence,
-            probabilities = excluded.probabilities, scores = excluded.scores, score = excluded.score,
-            reason = excluded.reason, answer = excluded.answer, calibration = excluded.calibration,
-            path = excluded.path, tokens = excluded.tokens,
+            keys = excluded.keys, probabilities = excluded.probabilities, scores = excluded.scores,
+            score = excluded.score, reason = excluded.reason, answer = excluded.answer,
+            calibration = excluded.calibration, path = excluded.path, tokens = excluded.tokens,
             revision = old.revision + (old.status <> excluded.status)::int
         """,
         job=job_id,
@@ -75,33 +94,30 @@ def reopen(connection: Connection, job_id: int) -> list[int]:
     return list(reopened.scalars())
 
 
-_WITH_ROW = """
-    SELECT r.job_id, r.position, r.external_id, r.text, r.question, r.options, r.cells,
-           coalesce(s.status, 'queued') AS status, s.choice, s.confidence, s.probabilities, s.score, s.reason,
-           s.answer, s.calibration, s.path, s.tokens
-    FROM rows r LEFT JOIN LATERAL (
-        SELECT * FROM results WHERE job_id = r.job_id AND position = r.position LIMIT 1) s ON true
-"""
+def context(connection: Connection, job_id: int, position: int) -> Row[*tuple[Any, ...]]:
+    """A row's `text`, `question`, `options` and `reading`."""
+    sql = "SELECT text, question, options, reading FROM rows WHERE job_id = :job AND position = :position"
+    return run(connection, sql, job=job_id, position=position).one()
 
 
-def one(connection: Connection, job_id: int, position: int) -> Row[*tuple[Any, ...]]:
-    """A row with its result."""
-    where = "WHERE r.job_id = :job AND r.position = :position"
-    return run(connection, _WITH_ROW + where, job=job_id, position=position).one()
+def one(connection: Connection, job_id: int, position: int) -> StoredResult:
+    return page(connection, job_id, position, position + 1)[0]
 
 
-def page(connection: Connection, job_id: int, start: int, stop: int) -> Sequence[Any]:
-    """Rows with their results, by position. Arrays come as JSON, which is the quickest to read."""
-    return run(
+def page(connection: Connection, job_id: int, start: int, stop: int) -> list[StoredResult]:
+    """By position. Arrays come as JSON, which is the quickest to read."""
+    found = run(
         connection,
-        f"""SELECT position, external_id, options, cells, status, choice, confidence, to_json(probabilities),
-                   score, reason, answer, calibration, path
-            FROM ({_WITH_ROW} WHERE r.job_id = :job AND r.position >= :start AND r.position < :stop) page
-            ORDER BY position""",
+        """SELECT r.position, external_id, options, cells, coalesce(status, 'queued'), choice, confidence,
+                  to_json(keys), to_json(probabilities), score, reason, answer, calibration, path
+           FROM rows r LEFT JOIN LATERAL (
+               SELECT * FROM results WHERE job_id = r.job_id AND position = r.position LIMIT 1) s ON true
+           WHERE r.job_id = :job AND r.position >= :start AND r.position < :stop ORDER BY r.position""",
         job=job_id,
         start=start,
         stop=stop,
-    ).all()
+    )
+    return list(map(StoredResult._make, found))
 
 
 def find(

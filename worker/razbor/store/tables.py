@@ -32,6 +32,7 @@ metadata = MetaData()
 
 # The Russian configuration stems English words too.
 LABEL_WORDS = """to_tsvector('russian'::regconfig, "left"(text, 2000))"""
+ENTRY_WORDS = "array_to_tsvector(string_to_array(words, ' '::text))"
 
 
 def _id() -> Column[int]:
@@ -170,6 +171,8 @@ Table(
     Column("text", Text, nullable=False),
     Column("question", Text),
     Column("options", JSON),
+    # What the decision type keeps of the row's other fields.
+    Column("reading", JSON),
     Column("cells", JSON, nullable=False),
     Column("error", Text),
     Index("rows_by_external_id", "external_id", postgresql_where=text("external_id IS NOT NULL")),
@@ -195,6 +198,8 @@ Table(
     Column("status", Text, nullable=False),
     Column("choice", Text),
     Column("confidence", REAL),
+    # What the probabilities are of, if neither the task nor the row tells.
+    Column("keys", ARRAY(Text)),
     Column("probabilities", ARRAY(REAL)),
     Column("scores", ARRAY(REAL)),
     Column("score", REAL),
@@ -262,6 +267,7 @@ Table(
     Column("text", Text, nullable=False),
     Column("question", Text),
     Column("options", JSON),
+    Column("reading", JSON),
     Column("answer", Text, nullable=False),
     # Of an imported label, so that it can be purged by it.
     Column("external_id", Text),
@@ -286,6 +292,34 @@ Table(
         postgresql_using="gin",
         postgresql_with={"gin_pending_list_limit": 256},
     ),
+)
+
+Table(
+    "registries",
+    metadata,
+    Column("task_id", BigInteger, ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
+    # Workers compare these two with what their index holds.
+    Column("last_entry", BigInteger, nullable=False, server_default="0"),
+    _count("removals"),
+    Column("file_digest", Text),
+)
+
+Table(
+    "entries",
+    metadata,
+    Column("task_id", BigInteger, ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", BigInteger, Identity(), primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("cells", JSON, nullable=False),
+    # What a reviewer's search looks through.
+    Column("words", Text, nullable=False),
+    # A newer task file takes away only what an older one brought.
+    _flag("from_task_file"),
+    _now("added_at"),
+    # One entry for each spelling of an id.
+    UniqueConstraint("task_id", "key", "name"),
+    Index("entries_by_words", text(ENTRY_WORDS), postgresql_using="gin"),
 )
 
 Table(

@@ -11,7 +11,7 @@ import torch
 from razbor.contracts.errors import InputError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.settings import Settings
-from razbor.contracts.training import Epoch, Recipe
+from razbor.contracts.training import Recipe, Trained
 from razbor.scoring import locate, ru_jev
 from razbor.scoring.cpu import prepare_process
 from razbor.scoring.cross_encoder import NO_ROOM, CrossEncoder, Planner
@@ -30,8 +30,8 @@ from razbor.training.workspace import mismatch, settle, workspace
 
 def train(
     tasks: Sequence[Labelled], model: str, output: Path, recipe: Recipe, settings: Settings, watcher: Watcher
-) -> Epoch:
-    """Returns the epoch that was kept. Called again after a kill, it goes on from its last save."""
+) -> Trained:
+    """Called again after a kill, it goes on from its last save."""
     origin = locate.resolve_base(model)
     prepare_process(settings.threads)
     torch.manual_seed(recipe.seed)
@@ -67,7 +67,8 @@ def train(
         rows = inherited.rows | {example.digest for example in examples}
         seen = Seen(rows=rows, wordings=inherited.wordings | words)
         save_checkpoint(output, base, origin, state.progress.best, seen)
-    return state.progress.best
+    best = state.progress.best
+    return Trained(epoch=best.number, quality=best.accuracy, temperature=best.temperature)
 
 
 def _with_room(task: Labelled, planner: Planner, watcher: Watcher) -> Labelled:

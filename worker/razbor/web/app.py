@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from razbor.web import refusals
 from razbor.web.access import router_for
-from razbor.web.api import feed, jobs, monitoring, reviews, system_one, tasks
+from razbor.web.api import feed, jobs, monitoring, registry, reviews, system_one, tasks
 from razbor.web.desk import pages, sign_in
 
 _description = router_for(None, tag="monitoring")
@@ -31,7 +31,7 @@ def create_app() -> FastAPI:
         # Its events carry request bodies.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for module in (jobs, tasks, reviews, feed, system_one, monitoring):
+    for module in (jobs, registry, tasks, reviews, feed, system_one, monitoring):
         for router in module.ROUTERS:
             app.include_router(router)
     for router in (_description, *sign_in.ROUTERS, *pages.ROUTERS):

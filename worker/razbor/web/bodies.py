@@ -14,7 +14,7 @@ from starlette.datastructures import MutableHeaders
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError, UnavailableError
-from razbor.files.nesting import TOO_DEEP
+from razbor.contracts.nesting import TOO_DEEP
 
 # Four bytes of zstd can stand for 128 KB, so a slice of this size unpacks to 8 MB at most.
 _SLICE_BYTES = 256

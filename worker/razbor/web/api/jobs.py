@@ -68,11 +68,11 @@ async def submit_file(
     """Store a file's rows as a job, under a stored task."""
     # These mistakes need not cost an upload.
     format_of(how.filename)
-    await to_thread.run_sync(site.client.task, how.task)
+    subject = await to_thread.run_sync(site.client.definitions.subject, how.task)
 
     def submit(copy: Path) -> JobStatus:
         return site.client.submit(
-            how.task, how.table(copy), idempotency_key=idempotency_key, lane=how.lane
+            how.task, how.table(copy, subject), idempotency_key=idempotency_key, lane=how.lane
         ).status()
 
     async with uploaded(request) as copy:

@@ -10,7 +10,7 @@ from razbor.contracts import limits
 from razbor.contracts.http import LabelsRequest, LabelUse
 from razbor.contracts.labels import Imported
 from razbor.contracts.report import Report
-from razbor.contracts.task import Task, TaskVersion, Words
+from razbor.contracts.task import SentTask, TaskVersion, Words
 from razbor.files.formats import format_of
 from razbor.pipeline.intake import Rows
 from razbor.web.access import ThisCaller, router_for
@@ -36,7 +36,7 @@ def list_tasks(site: ThisSite) -> list[TaskVersion]:
 
 
 @producers.post("/v1/tasks")
-def define_task(site: ThisSite, caller: ThisCaller, task: Task) -> TaskVersion:
+def define_task(site: ThisSite, caller: ThisCaller, task: SentTask) -> TaskVersion:
     """Store a task. Only an admin may change a stored one, or name a model that the server does not offer."""
     return site.client.task(task, offered=site.offered_to(caller))
 
@@ -64,10 +64,10 @@ async def import_labels_file(
 ) -> Imported:
     """Import a file of labelled rows."""
     format_of(how.filename)
-    await to_thread.run_sync(site.client.task, name)
+    subject = await to_thread.run_sync(site.client.definitions.subject, name)
 
     def learn(copy: Path) -> Imported:
-        return _learn(site, name, how.table(copy, how.label_column, labelled=True), how)
+        return _learn(site, name, how.table(copy, subject, how.label_column, labelled=True), how)
 
     async with uploaded(request) as copy:
         return await to_thread.run_sync(learn, copy, limiter=site.bulk_threads)

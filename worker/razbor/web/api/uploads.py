@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from razbor.contracts.table import ColumnNames, Table
+from razbor.contracts.table import ColumnNames, Subject, Table
 from razbor.contracts.task import Words
 from razbor.files.reading import read_table
 
@@ -26,6 +26,8 @@ class Upload(BaseModel):
     text_column: Words | None = None
     sheet: Words | None = None
 
-    def table(self, copy: Path, label_column: str | None = None, *, labelled: bool = False) -> Table:
-        names = ColumnNames(self.id_column, self.text_column, label_column)
+    def table(
+        self, copy: Path, subject: Subject, label_column: str | None = None, *, labelled: bool = False
+    ) -> Table:
+        names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject)
         return read_table(copy, names, sheet=self.sheet, labelled=labelled, name=self.filename)

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from razbor.contracts import limits
 from razbor.contracts.http import ClaimRequest, Proof
+from razbor.contracts.registry import RegistryQuery
 from razbor.contracts.validation import Name
 from razbor.files.formats import FORMATS
 from razbor.reports.page import report_page
@@ -46,6 +47,16 @@ def similar_list(request: Request, site: ThisSite, review: int, proof: Proof) ->
     return HTMLResponse(
         fragment(request, "similar.html", found=site.client.reviews.similar(review, proof.token))
     )
+
+
+class RegistrySearch(RegistryQuery):
+    task: Name
+
+
+@reviewers.post("/review/registry")
+def found_entries(request: Request, site: ThisSite, query: RegistrySearch) -> Response:
+    entries = site.client.registry.search(query.task, query.words, query.limit)
+    return HTMLResponse(fragment(request, "found.html", entries=entries))
 
 
 @reviewers.get("/review/depth")

@@ -14,7 +14,7 @@ _YEAR_SECONDS = 365 * 86_400
 
 _TEMPLATES = templates("razbor.web.desk")
 _TEMPLATES.filters["cell"] = lambda cell: (
-    cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    cell or "" if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
 )
 
 

@@ -61,6 +61,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "entries",
+        sa.Column("task_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("cells", sa.JSON(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("from_task_file", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("added_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("task_id", "number"),
+        sa.UniqueConstraint("task_id", "key", "name"),
+    )
+    op.create_index(
+        "entries_by_words",
+        "entries",
+        [sa.literal_column("array_to_tsvector(string_to_array(words, ' '::text))")],
+        unique=False,
+        postgresql_using="gin",
+    )
+    op.create_table(
+        "registries",
+        sa.Column("task_id", sa.BigInteger(), nullable=False),
+        sa.Column("last_entry", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("removals", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("file_digest", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("task_id"),
+    )
+    op.create_table(
         "sign_ins",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("key_id", sa.BigInteger(), nullable=False),
@@ -151,6 +181,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("question", sa.Text(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=True),
+        sa.Column("reading", sa.JSON(), nullable=True),
         sa.Column("cells", sa.JSON(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
@@ -188,6 +219,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("question", sa.Text(), nullable=True),
         sa.Column("options", sa.JSON(), nullable=True),
+        sa.Column("reading", sa.JSON(), nullable=True),
         sa.Column("answer", sa.Text(), nullable=False),
         sa.Column("external_id", sa.Text(), nullable=True),
         sa.Column("source", sa.Text(), nullable=False),
@@ -241,6 +273,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("choice", sa.Text(), nullable=True),
         sa.Column("confidence", sa.REAL(), nullable=True),
+        sa.Column("keys", sa.ARRAY(sa.Text()), nullable=True),
         sa.Column("probabilities", sa.ARRAY(sa.REAL()), nullable=True),
         sa.Column("scores", sa.ARRAY(sa.REAL()), nullable=True),
         sa.Column("score", sa.REAL(), nullable=True),

@@ -16,6 +16,7 @@ class Card {
     [this.request, this.options] = parsed(html).children;
     this.id = this.request.dataset.id;
     this.token = this.request.dataset.token;
+    this.task = this.request.dataset.task;
     this.urgent = this.request.dataset.reason === "urgent";
     this.blind = this.request.dataset.reason === "audit";
   }
@@ -25,7 +26,7 @@ class Card {
   }
 
   async findSimilar() {
-    if (this.blind) return;
+    if (this.blind || this.options.dataset.panel !== "options") return;
     const response = await ask(`/review/${this.id}/similar`, { token: this.token });
     if (response.ok) this.request.querySelector(".similar").replaceChildren(parsed(response.text));
   }

@@ -39,12 +39,12 @@ export class Options {
       item.querySelector("kbd").textContent = numbered.indexOf(item) + 1 || "";
     }
     // An audit suggests nothing, so Enter does nothing until the person has searched or chosen.
-    this.#choose((searching ? this.shown[0] : this.suggested) ?? null);
+    this.choose((searching ? this.shown[0] : this.suggested) ?? null);
   }
 
   move(step) {
     const next = this.shown[Math.max(this.shown.indexOf(this.chosen) + step, 0)];
-    if (next) this.#choose(next);
+    if (next) this.choose(next);
   }
 
   #matching(query) {
@@ -55,7 +55,7 @@ export class Options {
     });
   }
 
-  #choose(chosen) {
+  choose(chosen) {
     this.chosen = chosen;
     for (const item of this.items) item.setAttribute("aria-selected", item === chosen);
     this.search.setAttribute("aria-activedescendant", chosen?.id ?? "");

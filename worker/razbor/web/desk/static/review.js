@@ -1,7 +1,9 @@
 // The review page: what is on screen, and what each key does.
 
+import { Fields } from "./fields.js";
 import { Hand } from "./hand.js";
 import { Options, wordsOf } from "./options.js";
+import { Registry } from "./registry.js";
 import { ask, parsed } from "./server.js";
 
 // Nobody reads a request this fast, so a key pressed sooner was meant for the one before.
@@ -13,7 +15,9 @@ const element = (id) => document.getElementById(id);
 const [desk, search, notice] = ["desk", "search", "notice"].map(element);
 const hasKeyboard = matchMedia("(pointer: fine)").matches;
 
+// One of the two is on screen: a list to choose from, or values to correct.
 let options = null;
+let fields = null;
 let shownAt = 0;
 
 const hand = new Hand(desk.dataset.task, desk.dataset.lease, {
@@ -22,10 +26,14 @@ const hand = new Hand(desk.dataset.task, desk.dataset.lease, {
     element("empty").hidden = Boolean(card);
     element("request").replaceChildren(card?.request ?? "");
     element("options").replaceChildren(card?.options ?? "");
-    options = card && new Options(card.options, search);
+    const panel = (desk.dataset.panel = card?.options.dataset.panel ?? "");
+    fields = panel === "fields" ? new Fields(card.options, card.request, confirmFields) : null;
+    options = panel === "options" ? new Options(card.options, search) : null;
+    if (panel === "registry") options = new Registry(card.options, search, card, showWhetherFound);
     if (!card) return;
+    search.placeholder = search.dataset[panel] ?? "";
     clearSearch();
-    if (hasKeyboard) search.focus({ preventScroll: true });
+    if (hasKeyboard) (fields ?? search).focus({ preventScroll: true });
     shownAt = performance.now();
     desk.classList.remove("ready");
     setTimeout(() => desk.classList.toggle("ready", isReady()), SETTLE_MS + 5);
@@ -48,11 +56,18 @@ function act(step) {
   step();
 }
 const answer = (item) => item && act(() => hand.answer(item.dataset.key, wordsOf(item)));
+const confirmFields = () => act(() => hand.answer(fields.corrections, Object.keys(fields.corrections).join(", ") || "✓"));
 const skip = () => act(() => hand.skip());
 
 function filter() {
   options?.filter(search.value);
-  element("no-match").hidden = options?.shown.length > 0;
+  // After a name, digits are a date of birth and no answer.
+  if (options instanceof Registry) desk.classList.toggle("typing-digits", search.value !== "");
+  showWhetherFound();
+}
+
+function showWhetherFound() {
+  element("no-match").hidden = !options || options.shown.length > 0;
 }
 
 function clearSearch() {
@@ -70,8 +85,9 @@ function scrollText(pages) {
 // By the key's place, not its letter, so that every layout works. Undefined leaves the key to the search.
 function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey }) {
   const idle = search.value === "";
-  if ((ctrlKey || metaKey) && code === "KeyZ") return () => hand.undo();
+  if ((ctrlKey || metaKey) && code === "KeyZ") return fields?.touched ? undefined : () => hand.undo();
   if (ctrlKey || metaKey || altKey || shiftKey) return undefined;
+  if (fields) return code.endsWith("Enter") ? confirmFields : undefined;
   if (idle && code === "ArrowLeft") return () => hand.undo();
   if (!options) return undefined;
   // With Num Lock off, the keypad holds arrows.
@@ -98,20 +114,20 @@ const MOVES = {
 document.addEventListener("keydown", (event) => {
   const onControl = event.target.matches("select") || (event.target.matches("a, button") && /Enter|Space/.test(event.code));
   if (onControl || event.isComposing) return;
-  const move = options && MOVES[event.key];
+  const move = (options || (fields && event.key.startsWith("Page"))) && MOVES[event.key];
   const command = move || commandFor(event);
   if (command) {
     event.preventDefault();
     // A key that is held down moves on, and answers once.
     if (move || !event.repeat) command();
-  } else if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) {
+  } else if (!fields && event.key.length === 1 && !event.ctrlKey && !event.metaKey) {
     search.focus();
   }
 });
 
 search.addEventListener("input", filter);
 search.addEventListener("pointerdown", () => desk.classList.add("typing-digits"));
-element("options").addEventListener("click", (event) => event.detail < 2 && answer(event.target.closest("li")));
+element("options").addEventListener("click", (event) => event.detail < 2 && answer(event.target.closest("[role=option]")));
 element("skip").addEventListener("click", skip);
 element("undo").addEventListener("click", () => hand.undo());
 element("task").addEventListener("change", async ({ target }) => {

@@ -5,6 +5,7 @@ from typing import Any
 from razbor.contracts import limits
 
 TOO_DEEP = f"Values are nested more than {limits.NESTING} levels deep. Flatten them."
+_CONTAINERS = (dict, list)
 
 
 def too_deep(value: Any) -> bool:
@@ -14,7 +15,7 @@ def too_deep(value: Any) -> bool:
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if isinstance(child, _CONTAINERS)
         ]
         if not level:
             return False

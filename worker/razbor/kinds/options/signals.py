@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from razbor.contracts.model import ModelRef
+from razbor.contracts.row import Context
 from razbor.deciding.inputs import EMBEDDING_DEPTHS, Floats, Texts
-from razbor.pipeline.score_sheet import Context
 from razbor.scoring import models
 
 

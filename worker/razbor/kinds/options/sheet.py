@@ -4,29 +4,18 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from razbor.contracts.model import ModelRef
+from razbor.contracts.row import Context
 from razbor.kinds.choice import Choice
 from razbor.scoring import models
 from razbor.scoring.scorer import Ask
 from razbor.store import scores
 from razbor.store.database import dumps
-
-
-class Context(Protocol):
-    """A queued row or a label."""
-
-    @property
-    def text(self) -> str: ...
-    @property
-    def question(self) -> str | None: ...
-    @property
-    def options(self) -> dict[str, str] | None: ...
 
 
 def asks_for(kind: Choice, rows: Sequence[Context]) -> list[Ask]:

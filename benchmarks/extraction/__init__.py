@@ -1,0 +1,1 @@
+"""The extraction type on real log-probabilities."""

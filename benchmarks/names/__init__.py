@@ -1,0 +1,1 @@
+"""The match type on names from Wikidata."""

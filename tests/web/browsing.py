@@ -1,0 +1,19 @@
+"""Using the desk as a person does."""
+
+
+def sign_in(page, server, path, role="reviewer", name=None):
+    # The page that comes first would claim from every task.
+    page.route("**/review.js", lambda route: route.abort())
+    page.goto(server.url + path)
+    page.get_by_label("Ваш ключ").fill(server.key(role, name))
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Выйти").wait_for()
+    page.wait_for_load_state()
+    page.unroute("**/review.js")
+    page.goto(server.url + path)
+
+
+def shown(page):
+    """The text on screen, once the desk takes keys for it."""
+    page.locator("#desk.ready .text").wait_for()
+    return page.locator(".text").text_content()

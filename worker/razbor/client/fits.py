@@ -1,0 +1,36 @@
+"""Waiting for the fit that a task's labels call for."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from razbor.client.session import Session
+from razbor.contracts import queues
+from razbor.contracts.errors import RazborError
+from razbor.pipeline import tasks
+from razbor.store.tasks import Version
+
+
+def catch_up(
+    session: Session,
+    version: Version,
+    timeout: float | None = None,
+    while_fitting: AbstractContextManager[None] | None = None,
+) -> None:
+    from razbor.pipeline import sweep
+
+    # The sweep's part on new labels, in case no worker is running.
+    session.wake(sweep.tend(session.database)[0])
+    version = tasks.reread(session.database, version)
+    if not version.fit_owed:
+        return
+    session.broker.ask_fit(version.id)
+
+    def fitted() -> Version | None:
+        now = tasks.reread(session.database, version)
+        return now if now.fits_done >= version.fits_wanted else None
+
+    with while_fitting or nullcontext():
+        done = session.wait_for(fitted, queues.LEARN, timeout)
+    if done is None:
+        raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
+    if done.fit_error:
+        raise RazborError(f"The change to the labels is stored, but the fit failed. {done.fit_error}")

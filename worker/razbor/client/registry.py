@@ -1,0 +1,31 @@
+"""The registries of `match` tasks."""
+
+from collections.abc import Sequence
+
+from razbor.client.definitions import Definitions, RowsLike, TaskLike
+from razbor.client.session import Session
+from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
+from razbor.contracts.validation import parse, storable
+from razbor.pipeline import registry
+
+
+class Registry:
+    """Workers take a change up before their next claim. Rows already decided stay as they are."""
+
+    def __init__(self, session: Session, definitions: Definitions) -> None:
+        self._database = session.database
+        self._version, self._table = definitions.version, definitions.table
+
+    def update(self, task: TaskLike, rows: RowsLike, *, replace: bool = False) -> RegistryChange:
+        """Give each id in the rows exactly its spellings there. `replace` also removes every other id."""
+        version = self._version(task)
+        return registry.update(self._database, version, self._table(version.task, rows), replace=replace)
+
+    def remove(self, task: TaskLike, ids: Sequence[str] | str) -> RegistryChange:
+        keys = [storable(str(key)) for key in ([ids] if isinstance(ids, str) else ids)]
+        return registry.remove(self._database, self._version(task), keys)
+
+    def search(self, task: TaskLike, words: str, limit: int = 10) -> list[Entry]:
+        """By the beginnings of words in any column. To find a name by its sound, submit it."""
+        query = parse(RegistryQuery, {"words": words, "limit": limit}, "The search")
+        return registry.search(self._database, self._version(task), query)

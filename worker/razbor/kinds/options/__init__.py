@@ -1,0 +1,1 @@
+"""Scoring and fitting for the types that choose among options."""

@@ -1,0 +1,131 @@
+"""Fitting a calibration to labels that name options."""
+
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from razbor.contracts.errors import RazborError
+from razbor.contracts.model import NO_EMBEDDER, ModelRef
+from razbor.deciding import fitting
+from razbor.deciding.inputs import Mask, Options, Score
+from razbor.deciding.temperature import Temperature
+from razbor.kinds.choice import Choice
+from razbor.kinds.judge import Fit
+from razbor.kinds.options.judge import shipped_temperature, verdicts_of
+from razbor.kinds.options.sheet import ScoreSheet, asks_for
+from razbor.kinds.options.signals import texts_of, vectors_of
+from razbor.scoring import locate, models
+from razbor.store import calibrations
+from razbor.store.calibrations import Fitted
+from razbor.store.database import Database
+from razbor.store.labels import Label
+from razbor.store.patience import despite_outages
+from razbor.store.tasks import Version
+
+_SAVE_EVERY_ROWS = 100
+# One number is fitted, and each of these rows costs a pass for every option.
+_OWN_OPTIONS_ROWS = 3_000
+_LEAST_URGENT_EXAMPLES = 5
+
+
+def fit_options(kind: Choice, database: Database, version: Version, found: list[Label], embedder: str) -> Fit:
+    shared, pinned = kind.task.shared_options, None
+    if shared:
+        pinned = _pinned_embedder(database, locate.embedder_for(version.model, embedder))
+        fit = _fit_shared(kind, database, version, found, tuple(shared.values()), pinned)
+    else:
+        found = _with_own_options(kind, [label for label in found if not label.seen])
+        fit = _fit_own_options(kind, database, version, found)
+    predictor, judged = fit.predictor, [found[row] for row in fit.rows]
+    examples = Counter(label.answer for label in found)
+    unlearned = [key for key in kind.task.review.always if shared and examples[key] < _LEAST_URGENT_EXAMPLES]
+    return Fit(
+        Fitted(predictor.to_bytes(), pinned if predictor.needs_vectors else None, unlearned=unlearned),
+        predictor.method,
+        judged,
+        verdicts_of(kind, judged, fit.probabilities, [predictor.method] * len(judged)),
+        fit.losses,
+        learned_none=bool(shared) and predictor.outcomes > len(kind.options(None)),
+    )
+
+
+def _fit_shared(
+    kind: Choice,
+    database: Database,
+    version: Version,
+    found: list[Label],
+    words: tuple[str, ...],
+    embedder: ModelRef | None,
+) -> fitting.Fit:
+    keys = kind.outcomes(None)
+    return fitting.fit(
+        texts_of(found, embedder),
+        np.array([keys.index(label.answer) for label in found]),
+        np.array([label.fair for label in found]),
+        Options(words, vectors_of(words, embedder), kind.ordered),
+        _saving(database, ScoreSheet(version.model, asks_for(kind, found))),
+        shipped=shipped_temperature(version.model, words),
+        exact=version.task.scoring == "exact",
+        seen=np.array([label.seen for label in found]),
+    )
+
+
+def _with_own_options(kind: Choice, found: list[Label]) -> list[Label]:
+    """The newest labels, fair ones first. Those from a version with shared options have none of their own."""
+    usable = (
+        label for label in reversed(found) if label.options and label.answer in kind.outcomes(label.options)
+    )
+    chosen = list(islice(sorted(usable, key=lambda label: not label.fair), _OWN_OPTIONS_ROWS))
+    if not chosen:
+        raise RazborError(
+            "The task takes its options from each row, and no label has any, leaving aside those that its "
+            "model was trained on. Import others."
+        )
+    return chosen
+
+
+def _fit_own_options(kind: Choice, database: Database, version: Version, found: list[Label]) -> fitting.Fit:
+    sheet = ScoreSheet(version.model, asks_for(kind, found))
+    offered = [list(kind.options(label.options)) for label in found]
+    answers = [
+        keys.index(label.answer) if label.answer in keys else -1
+        for label, keys in zip(found, offered, strict=True)
+    ]
+    shipped = Temperature(models.load_scorer(version.model).temperature)
+    return fitting.fit_temperature_only(_saving(database, sheet)(sheet.offered), np.array(answers), shipped)
+
+
+def _saving(database: Database, sheet: ScoreSheet) -> Score:
+    """Scores are stored as they come, so a fit that is cut short does not pay for them again."""
+    with database.transaction() as connection:
+        sheet.load(connection)
+
+    def save() -> None:
+        with database.transaction() as connection:
+            sheet.save(connection)
+        sheet.forget_saved()
+
+    def score(wanted: Mask) -> NDArray[np.float32]:
+        rows = np.flatnonzero((wanted & np.isnan(sheet.values)).any(axis=1))
+        for start in range(0, len(rows), _SAVE_EVERY_ROWS):
+            some = rows[start : start + _SAVE_EVERY_ROWS]
+            part = np.zeros_like(wanted)
+            part[some] = wanted[some]
+            sheet.score(part)
+            despite_outages(save)
+        return sheet.values
+
+    return score
+
+
+def _pinned_embedder(database: Database, name: str) -> ModelRef | None:
+    """A Hub embedder stays at the revision of its first use, so refits need no network."""
+    if name == NO_EMBEDDER:
+        return None
+    with database.transaction() as connection:
+        known = calibrations.embedder_revision(connection, name)
+    if known is not None and not (pinned := ModelRef(name, known)).is_folder:
+        return pinned
+    return locate.resolve_embedder(name)

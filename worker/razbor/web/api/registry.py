@@ -1,0 +1,58 @@
+"""The registries of `match` tasks."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Query, Request
+
+from razbor.contracts import limits
+from razbor.contracts.http import RegistryRequest, RegistryUse, Removal
+from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
+from razbor.files.formats import format_of
+from razbor.web.access import router_for
+from razbor.web.api.uploads import FILE_BODY, Upload
+from razbor.web.bodies import uploaded
+from razbor.web.site import ThisSite
+
+reviewers = router_for("reviewer", tag="registry", body_bytes=limits.FORM_BYTES)
+admins = router_for("admin", tag="registry")
+uploads = router_for("admin", tag="registry", body_bytes=limits.UPLOAD_BYTES)
+ROUTERS = (uploads, admins, reviewers)
+
+
+class RegistryUpload(Upload, RegistryUse):
+    pass
+
+
+@admins.post("/v1/tasks/{name:path}/registry")
+async def update_registry(site: ThisSite, name: str, sent: RegistryRequest) -> RegistryChange:
+    """Give each id in the rows exactly its spellings there. One bad row refuses them all."""
+    update = partial(site.client.registry.update, name, sent.rows, replace=sent.replace)
+    return await to_thread.run_sync(update, limiter=site.bulk_threads)
+
+
+@uploads.post("/v1/tasks/{name:path}/registry/file", openapi_extra=FILE_BODY)
+async def update_registry_from_file(
+    request: Request, site: ThisSite, name: str, how: Annotated[RegistryUpload, Query()]
+) -> RegistryChange:
+    format_of(how.filename)
+    subject = await to_thread.run_sync(site.client.definitions.subject, name)
+
+    def update(copy: Path) -> RegistryChange:
+        return site.client.registry.update(name, how.table(copy, subject), replace=how.replace)
+
+    async with uploaded(request) as copy:
+        return await to_thread.run_sync(update, copy, limiter=site.bulk_threads)
+
+
+@admins.post("/v1/tasks/{name:path}/registry/remove")
+def remove_from_registry(site: ThisSite, name: str, removal: Removal) -> RegistryChange:
+    return site.client.registry.remove(name, removal.ids)
+
+
+@reviewers.post("/v1/tasks/{name:path}/registry/search")
+def search_registry(site: ThisSite, name: str, query: RegistryQuery) -> list[Entry]:
+    """A POST, so that no name ends up in a proxy's log."""
+    return site.client.registry.search(name, query.words, query.limit)
