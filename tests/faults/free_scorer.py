@@ -25,7 +25,7 @@ INJECTION = {"PYTHONPATH": os.pathsep.join(filter(None, _PATHS))}
 
 # A text that starts with one of these kills its process, raises an error that quotes it, or waits at a gate.
 KILLS, RAISES, WAITS = "!kills ", "!raises ", "!waits "
-_PAUSE, _GATE = "pause", "gate"
+_PAUSE, _GATE, _FATAL = "pause", "gate", "fatal"
 _SPREAD = 6
 
 
@@ -56,6 +56,19 @@ def arrivals(folder: Path) -> int:
     return len(list(folder.glob(f"{_GATE}.*")))
 
 
+def set_fatal(folder: Path, *, fatal: bool) -> None:
+    """Whether loading the model kills the process."""
+    if fatal:
+        (folder / _FATAL).touch()
+    else:
+        (folder / _FATAL).unlink()
+
+
+def deaths(folder: Path) -> int:
+    """How many processes have died of loading the model."""
+    return len(list(folder.glob(f"{_FATAL}.*")))
+
+
 class FreeScorer:
     """A pair's score is a checksum of its words, so it is the same in every process."""
 
@@ -63,6 +76,9 @@ class FreeScorer:
     pointwise = True
 
     def __init__(self, folder: Path) -> None:
+        if (folder / _FATAL).exists():
+            (folder / f"{_FATAL}.{os.getpid()}").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
         self.biases = {}
         self._folder = folder
 

@@ -32,6 +32,12 @@ def arm(folder: Path, action: str, when: str, commit: str) -> Path:
     return trap
 
 
+def arm_many(folder: Path, action: str, when: str, commit: str, times: int) -> None:
+    """Each process that is killed springs one."""
+    for number in range(times):
+        (folder / f"{when}.{commit}.{number}.{action}").touch()
+
+
 def commits(folder: Path) -> list[str]:
     """What the command's processes have committed so far."""
     journal = folder / _JOURNAL

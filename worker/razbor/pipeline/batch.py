@@ -33,6 +33,8 @@ _BUDGET_WINDOW_ROWS = 2_000
 _AUDIT_SHARE_SECONDS = 1.0
 _RENEWALS_PER_LEASE = 4
 _HAND_OVER_SECONDS = 0.05
+_FATAL_LOADS = 3
+_REST_AFTER_FATAL_LOADS = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,10 @@ class BatchWorker:
             self._tried.add(version.model)
             self._pass_on(Baton(job.id, job.lane, baton))
             to_pass = False
-        judge, releases = self._judge_of(version)
+        key = version.id, version.calibration
+        if key not in self._judges and not self._load_first(job, version):
+            return
+        judge, releases = self._judges[key]
         judge.load()
         rules = Rules(version, releases, audit_share, recent)
 
@@ -133,17 +138,44 @@ class BatchWorker:
             # Lets that worker reach the message before this one asks again.
             time.sleep(_HAND_OVER_SECONDS)
 
-    def _judge_of(self, version: Version) -> tuple[Judge, dict[int, float]]:
+    def _load_first(self, job: Job, version: Version) -> bool:
+        """Load what is new to this process, unless loading rests. A death in a later load leads here too.
+
+        The attempt is counted beforehand, since a death may leave nobody to report it. Of processes that
+        load side by side only one counts, so that one kill of their worker is one death.
+        """
+        with jobs.first_to_load(self._database, version.id) as first:
+            with self._database.transaction() as connection:
+                attempts, age = jobs.loads(connection, version.id)
+                # A job without an error is new, or someone has come to wait for it: the cause may be gone.
+                if job.error and age < _REST_AFTER_FATAL_LOADS:
+                    return False
+                if first and attempts >= _FATAL_LOADS:
+                    _block(connection, job, version)
+                    return False
+                if first:
+                    jobs.set_loads(connection, version.id, attempts + 1)
+            try:
+                self._judges[version.id, version.calibration] = self._loaded_judge(version)
+            except (ModelError, UnavailableError):
+                despite_outages(lambda: self._outlived_load(version))
+                raise
+            despite_outages(lambda: self._outlived_load(version))
+        return True
+
+    def _outlived_load(self, version: Version) -> None:
+        with self._database.transaction() as connection:
+            jobs.forget_loads(connection, version.id)
+
+    def _loaded_judge(self, version: Version) -> tuple[Judge, dict[int, float]]:
         """With the thresholds at which the version's calibration releases what earlier ones rejected."""
-        key = version.id, version.calibration
-        if key not in self._judges:
-            fitted = None
-            if version.calibration is not None:
-                with self._database.transaction() as connection:
-                    fitted = calibrations.fitted(connection, version.task_id, version.calibration)
-            judge = kind_of(version.task).judge(self._database, version, fitted)
-            self._judges[key] = judge, fitted.releases if fitted else {}
-        return self._judges[key]
+        fitted = None
+        if version.calibration is not None:
+            with self._database.transaction() as connection:
+                fitted = calibrations.fitted(connection, version.task_id, version.calibration)
+        judge = kind_of(version.task).judge(self._database, version, fitted)
+        judge.load()
+        return judge, fitted.releases if fitted else {}
 
     def _audit_share(self, connection: Connection, version: Version) -> float:
         policy = version.task.review
@@ -185,6 +217,8 @@ class BatchWorker:
             jobs.by_id(connection, job.id, lock=True)
             mine = pending.take(connection, job.id, [row.position for row in claim.rows], token)
             jobs.count_down(connection, job.id, len(mine))
+            # While one process gets on, the deaths of others do not stop the job.
+            jobs.forget_loads(connection, version.id)
             again = mine & {row.position for row in claim.rows if row.again}
             if again:
                 # A person may have taken or answered such a row since it was queued.
@@ -199,6 +233,19 @@ class BatchWorker:
             if released := (again & mine) - still_waiting:
                 reviews.withdraw(connection, job.id, list(released))
             feed.publish(connection, job.id, sorted(mine - still_waiting))
+
+
+def _block(connection: Connection, job: Job, version: Version) -> None:
+    error = (
+        f"Loading the model {version.model.name} for task {version.task.name!r} keeps killing the worker's "
+        "process, most likely for lack of memory. Give the worker more, or lower RAZBOR_PROCESSES; its log "
+        "shows each crash. The rows stay queued, and workers try again every minute."
+    )
+    logger.warning("job.blocked", extra={"job": job.id, "cause": error})
+    jobs.block_all(connection, version.id, error)
+    # Leaves room for one more attempt.
+    jobs.set_loads(connection, version.id, _FATAL_LOADS - 1)
+    notices.send(connection)
 
 
 def _claim(connection: Connection, job: Job, judge: Judge, job_pace: pace.Pace) -> _Claim | None:

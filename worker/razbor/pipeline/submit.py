@@ -3,6 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sqlalchemy import Connection
 
 from razbor.contracts import limits
 from razbor.contracts.errors import ConflictError, InputError, RazborError, UnavailableError
@@ -16,6 +19,14 @@ from razbor.pipeline.tasks import version_of
 from razbor.store import jobs, rejections
 from razbor.store.database import Database, dumps
 from razbor.store.jobs import Baton, Job, NewRow
+
+# Redeliveries in a row. Restarts cause them too, so these are generous.
+_REJECTED_AFTER = 5
+_UNREAD_AFTER = 8
+_FATAL = (
+    "It killed every process that read it, most likely for lack of memory. "
+    "Send its rows as smaller jobs, or over HTTP as a file."
+)
 
 
 class _Content:
@@ -115,12 +126,44 @@ def submit_message(database: Database, message: object, *, default_model: str) -
     except UnavailableError:
         raise
     except RazborError as error:
-        claimed = as_text(message.get("idempotency_key")) if isinstance(message, dict) else None
         with database.transaction() as connection:
-            rejections.add(
-                connection,
-                claimed if isinstance(claimed, str) else None,
-                storable(str(error)),
-                json.dumps(message, default=str),
-            )
+            _reject(connection, message, str(error))
         return []
+
+
+def admit_again(database: Database, message_id: str) -> bool:
+    """Count a redelivery before the message is decoded. False if even rejecting it has proved fatal."""
+    with database.transaction() as connection:
+        if rejections.count_redelivery(connection, message_id) < _UNREAD_AFTER:
+            return True
+        _reject(connection, None, f"{_FATAL} Its content is not kept; its Celery task id is {message_id}.")
+        rejections.forget_redeliveries(connection, message_id)
+        return False
+
+
+def submit_again(database: Database, message: object, message_id: str, *, default_model: str) -> list[Baton]:
+    """Submit a message that `admit_again` let through, or reject it if its readers keep dying."""
+    with database.transaction() as connection:
+        if rejections.redeliveries(connection, message_id) >= _REJECTED_AFTER:
+            _reject(connection, message, _FATAL)
+            rejections.forget_redeliveries(connection, message_id)
+            return []
+    try:
+        batons = submit_message(database, message, default_model=default_model)
+    except UnavailableError:
+        # Redis delivers a message again while its reader waits out an outage, and that is no death.
+        _outlived(database, message_id)
+        raise
+    _outlived(database, message_id)
+    return batons
+
+
+def _outlived(database: Database, message_id: str) -> None:
+    with suppress(UnavailableError), database.transaction() as connection:
+        rejections.forget_redeliveries(connection, message_id)
+
+
+def _reject(connection: Connection, message: object, error: str) -> None:
+    claimed = as_text(message.get("idempotency_key")) if isinstance(message, dict) else None
+    key = claimed if isinstance(claimed, str) else None
+    rejections.add(connection, key, storable(error), json.dumps(message, default=str))

@@ -12,7 +12,7 @@ from razbor.deciding.schedule import refit_due
 from razbor.kinds import kind_of
 from razbor.pipeline.release import release
 from razbor.pipeline.tasks import count_labels
-from razbor.store import audits, fits, jobs, labels, purge, tasks
+from razbor.store import audits, fits, jobs, labels, purge, rejections, tasks
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
 from razbor.store.tasks import Version
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 _QUIET = timedelta(seconds=4)
 _MOST_MESSAGES = 1_000
 _TRANSIENT_AGE = timedelta(minutes=15)
+_LOST_MESSAGE_AGE = timedelta(days=1)
 
 
 def stalled(database: Database, lane: Lane, messages_waiting: int) -> list[Baton]:
@@ -38,6 +39,7 @@ def tend(database: Database) -> tuple[list[Baton], list[int]]:
     """Act on new labels and thresholds. Returns the jobs to wake, and the versions that are owed a fit."""
     with database.transaction() as connection:
         jobs.erase_abandoned(connection, _TRANSIENT_AGE)
+        rejections.forget_lost(connection, _LOST_MESSAGE_AGE)
         purge.retire(connection)
         for version_id in fits.take_noted(connection):
             _look_at_labels(connection, tasks.version(connection, version_id))

@@ -3,18 +3,21 @@
 import logging
 import os
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from celery import Task, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.worker import strategy
 
 from razbor import logs
 from razbor.contracts.errors import UnavailableError
 from razbor.contracts.settings import Settings
-from razbor.pipeline.submit import submit_message
+from razbor.contracts.validation import storable
+from razbor.pipeline.submit import admit_again, submit_again, submit_message
 from razbor.queue.app import create_app
 from razbor.queue.broker import FIT, SCORE, Broker
 from razbor.store import jobs, pending
@@ -69,15 +72,41 @@ def _batch_worker() -> "BatchWorker":
     )
 
 
+def counting_redeliveries(*arguments: Any, **options: Any) -> Callable[..., None]:
+    """Celery's way to take a message in the main process, which may itself die of decoding one."""
+    take = strategy.default(*arguments, **options)
+
+    def count_and_take(message: Any, body: Any, *callbacks: Any) -> None:
+        # What comes again during an outage is not counted.
+        with suppress(UnavailableError):
+            if message.delivery_info.get("redelivered"):
+                # Only Celery's first protocol has a body by now, and keeps the id there.
+                message_id = storable(str((body or message.headers)["id"]))
+                if not admit_again(database, message_id):
+                    message.ack()
+                    return
+        take(message, body, *callbacks)
+
+    return count_and_take
+
+
 # Until its transaction commits this message is the only copy, so it is acknowledged late.
-@app.task(name="razbor.submit", acks_late=True, reject_on_worker_lost=True, typing=False)
-def submit(*arguments: object, **keywords: object) -> None:
+@app.task(
+    name="razbor.submit",
+    bind=True,
+    acks_late=True,
+    reject_on_worker_lost=True,
+    typing=False,
+    Strategy=f"{__name__}:counting_redeliveries",
+)
+def submit(task: Task, /, *arguments: object, **keywords: object) -> None:
     given = [*arguments, *keywords.values()]
     message = given[0] if len(given) == 1 else keywords or given
-    batons = despite_outages(
-        lambda: submit_message(database, message, default_model=settings.model), float("inf")
-    )
-    broker.wake(batons)
+    step = partial(submit_message, database, message, default_model=settings.model)
+    if task.request.delivery_info.get("redelivered"):
+        message_id = storable(str(task.request.id))
+        step = partial(submit_again, database, message, message_id, default_model=settings.model)
+    broker.wake(despite_outages(step, float("inf")))
 
 
 @app.task(name=SCORE, bind=True)

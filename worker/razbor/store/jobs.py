@@ -1,6 +1,7 @@
 """Jobs, their rows, and the messages that should be on their way for them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
-from razbor.store.database import MAX_ID, copy, dumps, run
+from razbor.store.database import MAX_ID, Database, copy, dumps, outages, run
 
 
 class NewRow(NamedTuple):
@@ -136,6 +137,51 @@ def count_down(connection: Connection, job_id: int, rows: int) -> None:
 
 def set_error(connection: Connection, job_id: int, error: str | None) -> None:
     run(connection, "UPDATE jobs SET error = :error WHERE id = :id", error=error, id=job_id)
+
+
+def block_all(connection: Connection, version_id: int, error: str) -> None:
+    """Give the error to every running job of the version."""
+    run(
+        connection,
+        """UPDATE jobs SET error = :error WHERE id = ANY(ARRAY(
+               SELECT id FROM jobs WHERE version_id = :version AND remaining > 0
+               FOR NO KEY UPDATE SKIP LOCKED))""",
+        error=error,
+        version=version_id,
+    )
+
+
+@contextmanager
+def first_to_load(database: Database, version_id: int) -> Iterator[bool]:
+    """True for one at a time of the processes that load a version. The place dies with its connection."""
+    with outages(), database.engine.connect() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            sql = "SELECT pg_try_advisory_lock(hashtext('razbor.load'), CAST(:id AS int))"
+            yield bool(run(connection, sql, id=version_id).scalar_one())
+        finally:
+            connection.invalidate()
+
+
+def loads(connection: Connection, version_id: int) -> tuple[int, timedelta]:
+    """The attempts to load the version that have not ended well, and how long ago that number was set."""
+    sql = "SELECT attempts, now() - changed_at FROM loads WHERE version_id = :id"
+    attempts, age = run(connection, sql, id=version_id).first() or (0, timedelta.max)
+    return attempts, age
+
+
+def set_loads(connection: Connection, version_id: int, attempts: int) -> None:
+    run(
+        connection,
+        """INSERT INTO loads (version_id, attempts) VALUES (:id, :attempts)
+           ON CONFLICT (version_id) DO UPDATE SET attempts = :attempts, changed_at = now()""",
+        id=version_id,
+        attempts=attempts,
+    )
+
+
+def forget_loads(connection: Connection, version_id: int) -> None:
+    run(connection, "DELETE FROM loads WHERE version_id = :id", id=version_id)
 
 
 def set_cancelled(connection: Connection, job_id: int, *, cancelled: bool) -> None:

@@ -190,6 +190,15 @@ Table(
     Index("pending_by_token", "token", postgresql_where=text("token IS NOT NULL")),
 )
 
+# Attempts in a row to load a version's models, until a process outlives one.
+Table(
+    "loads",
+    metadata,
+    Column("version_id", BigInteger, ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    _count("attempts"),
+    _now("changed_at"),
+)
+
 Table(
     "results",
     metadata,
@@ -304,6 +313,15 @@ Table(
     Column("file_digest", Text),
 )
 
+# What a task's own registry file said of each id when it was last read.
+Table(
+    "filed_ids",
+    metadata,
+    Column("task_id", BigInteger, ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("digest", Uuid, nullable=False),
+)
+
 Table(
     "entries",
     metadata,
@@ -311,11 +329,10 @@ Table(
     Column("number", BigInteger, Identity(), primary_key=True),
     Column("key", Text, nullable=False),
     Column("name", Text, nullable=False),
+    # The other columns of each row that had this spelling.
     Column("cells", JSON, nullable=False),
     # What a reviewer's search looks through.
     Column("words", Text, nullable=False),
-    # A newer task file takes away only what an older one brought.
-    _flag("from_task_file"),
     _now("added_at"),
     # One entry for each spelling of an id.
     UniqueConstraint("task_id", "key", "name"),
@@ -359,6 +376,15 @@ Table(
     Column("error", Text, nullable=False),
     Column("body", Text, nullable=False),
     _now("received_at"),
+)
+
+# `razbor.submit` messages that came again, by Celery's task id, until a process outlives reading them.
+Table(
+    "redeliveries",
+    metadata,
+    Column("message", Text, primary_key=True),
+    _count("count"),
+    _now("changed_at"),
 )
 
 Table(

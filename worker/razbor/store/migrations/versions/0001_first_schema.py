@@ -25,6 +25,13 @@ def upgrade() -> None:
         "keys_live_name", "keys", ["name"], unique=True, postgresql_where=sa.text("revoked_at IS NULL")
     )
     op.create_table(
+        "redeliveries",
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("count", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.PrimaryKeyConstraint("message"),
+    )
+    op.create_table(
         "rejected_messages",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
@@ -68,7 +75,6 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("cells", sa.JSON(), nullable=False),
         sa.Column("words", sa.Text(), nullable=False),
-        sa.Column("from_task_file", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("added_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("task_id", "number"),
@@ -80,6 +86,14 @@ def upgrade() -> None:
         [sa.literal_column("array_to_tsvector(string_to_array(words, ' '::text))")],
         unique=False,
         postgresql_using="gin",
+    )
+    op.create_table(
+        "filed_ids",
+        sa.Column("task_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("task_id", "key"),
     )
     op.create_table(
         "registries",
@@ -165,6 +179,14 @@ def upgrade() -> None:
     op.create_index("jobs_by_version", "jobs", ["version_id", "id"], unique=False)
     op.create_index(
         "jobs_open", "jobs", ["id"], unique=False, postgresql_where=sa.text("remaining > 0 OR transient")
+    )
+    op.create_table(
+        "loads",
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("changed_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("version_id"),
     )
     op.create_table(
         "seen",
