@@ -50,9 +50,8 @@ def run(receipts):
         file.write_bytes(b"".join(orjson.dumps(row) + b"\n" for row in rows))
         started = time.perf_counter()
         client.learn(task, labels)
-        print(
-            f"A document takes {file.stat().st_size / DOCUMENTS / 1024:.0f} KB. Learning took {time.perf_counter() - started:.0f} s."
-        )
+        print(f"Learning took {time.perf_counter() - started:.0f} s.")
+        print(f"A document takes {file.stat().st_size / DOCUMENTS / 1024:.0f} KB.")
         client.submit(task, labels, lane="bulk").wait()
         job, rate = timed_job(client, task, rows)
         print(f"From Python, submit included: {rate:,.0f} documents a second ({next(job.stream()).path}).")

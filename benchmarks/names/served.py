@@ -96,12 +96,12 @@ def million(data):
 
 def exactness(data):
     names, asked = _million(data)
-    texts = [row["text"] for row in asked[:COMPARED]]
+    texts = [words_of(row["text"]) for row in asked[:COMPARED]]
     index = NameIndex(models.load_names(NAME_ENCODER))
     index.add([""] * len(names), names)
     found = np.concatenate([places for places, _ in index.candidates(texts)])
     stored = index.lexicon.sums(index.words)
-    vectors = index.lexicon.sums(index.lexicon.add([words_of(text) for text in texts]))
+    vectors = index.lexicon.sums(index.lexicon.add(texts))
     exact = np.concatenate([(part @ stored.T).topk(10).indices.numpy() for part in vectors.split(100)])
     share = np.mean([np.isin(best, own).mean() for best, own in zip(exact, found, strict=True)])
     print(f"The index's candidates hold {share:.4f} of exact search's top ten.")

@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import openpyxl
 import pytest
 
 from completions import FIELDS, answering, completion, readings
@@ -171,6 +172,36 @@ def test_a_purge_finds_a_document_that_has_no_text(client, new_extraction):
     client.submit(task, rows).wait()
     assert client.purge(row_id="77-1", task=task.name).rows == 1
     assert client.report(task.name).task.labels == 2
+
+
+def test_a_purge_finds_other_responses_to_the_same_text(client, new_extraction):
+    task, (row,) = new_extraction(), readings(1, seed=78)
+    client.learn(task, [row | {"id": None, "response": answering(dict.fromkeys(FIELDS, "other"))}])
+    client.submit(task, [row]).wait()
+    assert [own.labels for own in client.purge(row_id=row["id"]).tasks] == [1]
+
+
+def test_repeats_of_a_document_are_one_piece_of_evidence(client, new_extraction):
+    task, (row,) = new_extraction(), readings(1)
+    jittered = [row | {"response": answering(row["label"], {"house": 0.9 + n / 1e6})} for n in range(60)]
+    respelt = [row | {"response": answering(row["label"] | {"extra": f"{n:03}"})} for n in range(60)]
+    assert client.learn(task, jittered + respelt).distinct == 61
+    assert client.report(task.name).task.threshold is None
+
+
+def test_accepted_documents_imported_back_are_no_fair_sample_even_with_no_text(client, new_extraction):
+    task, rows = new_extraction(review={"min_confidence": 0}), [row | {"text": ""} for row in readings(8)]
+    client.submit(task, rows[:5]).wait()
+    client.learn(task, rows)
+    assert client.report(task.name).task.fair_labels == 3
+
+
+def test_a_workbook_leaves_out_the_response_that_no_cell_would_hold(client, new_extraction, tmp_path):
+    job = client.submit(new_extraction(), [readings(1)[0] | {"response": completion(*"{}" + " " * 500)}])
+    job.wait()
+    job.export(tmp_path / "out.xlsx")
+    header = next(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)
+    assert ("response" in header, "value:house" in header) == (False, True)
 
 
 def test_a_stored_task_cannot_turn_into_another_sort(client, new_task, new_extraction):

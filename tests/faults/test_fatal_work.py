@@ -17,7 +17,6 @@ from razbor.contracts.errors import InputError, ModelError, UnavailableError
 from razbor.pipeline import submit
 from razbor.pipeline.batch import BatchWorker
 from razbor.scoring import models
-from razbor.store import jobs
 
 
 class Died(BaseException):
@@ -92,7 +91,7 @@ def test_deaths_count_only_in_a_row_and_a_new_wait_tries_at_once(cluster, task, 
     turns(Died, Died, UnavailableError, Died, Died)
     eventually(unlocked)
     # Those that die beside another's load do not count.
-    with jobs.first_to_load(database, version):
+    with database.try_lock("load", version):
         for _ in range(3):
             turn(Died)
     assert job.status().error is None

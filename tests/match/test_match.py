@@ -128,6 +128,15 @@ def test_a_name_registered_after_its_label_said_none_is_not_counted_as_an_error(
     assert client.report(task.name).calibration.quality.accuracy > 0.9
 
 
+def test_a_name_in_several_columns_is_read_whole_and_an_ids_rows_are_all_shown(client, new_match):
+    first = {"id": 1, "surname": "Сидорова", "name": "Анна", "patronymic": None, "flat": "5"}
+    task = new_match([first, first | {"flat": "9"}])
+    asked = [{"surname": surname, "name": "Анна"} for surname in ("Сидорова", "Кузнецова")]
+    assert choices(client, task, *asked) == ["1", "none"]
+    (entry,) = client.registry.search(task, "9")
+    assert (entry.names, entry.columns) == (["Сидорова Анна"], {"flat": "5 / 9"})
+
+
 def test_rows_wait_for_an_empty_registry(client):
     task = Task(name="nobody yet", type="match")
     job = client.submit(task, ["Yosef Ben-David"])
@@ -147,20 +156,23 @@ def test_a_message_cannot_make_a_worker_read_its_files(client, tmp_path):
         client.job("sly")
 
 
-def test_a_task_files_registry_is_followed_and_spares_entries_added_otherwise(
+def test_a_task_files_registry_is_followed_and_undoes_nothing_done_otherwise(
     client, shared_settings, tmp_path
 ):
-    (tmp_path / "task.yaml").write_text("name: residents\ntype: match\nregistry: list.csv\n")
+    (tmp_path / "task.yaml").write_text(
+        "name: residents\ntype: match\nregistry: {file: list.csv, id_column: Счёт}\n"
+    )
     (tmp_path / "in.csv").write_text("ФИО\nViktor Zhukov\nOleg Leskov\nYosef Ben-David\n")
 
     def classified(entries):
-        (tmp_path / "list.csv").write_text(f"ID;ФИО;Адрес\r\n{entries}\r\n", encoding="utf-8-sig")
+        (tmp_path / "list.csv").write_text(f"Счёт;Фамилия;Имя;Адрес\r\n{entries}\r\n", encoding="utf-8-sig")
         done = razbor(shared_settings, "classify", tmp_path / "in.csv", "--task", tmp_path / "task.yaml")
         return [json.loads(line)["choice"] for line in done.stdout.splitlines()]
 
-    assert classified("1;Жуков Виктор;Лесная, 5") == ["1", "none", "none"]
+    assert classified("1;Жуков;Виктор;Лесная, 5\r\n3;Лесков;Олег;") == ["1", "3", "none"]
     client.registry.update("residents", ENTRIES[:1])
-    assert classified("2;Лесков Олег;Садовая, 7") == ["none", "2", "007"]
+    client.registry.remove("residents", ["3"])
+    assert classified("2;Ким;Анна;Садовая, 7\r\n3;Лесков;Олег;") == ["none", "none", "007"]
     assert "Садовая, 7" in razbor(shared_settings, "registry", "search", "residents", "садов").stdout
 
 

@@ -36,6 +36,8 @@ def best(index, name):
         ("יוסף בן דוד", 0),
         ("Королева Н.С.", 1),
         ("N. S. Koroleva", 1),
+        ("КОРОЛЕВА НС", 1),
+        ("КоролеваН.С.", 1),
         ("Наталья Королева", 1),
         ("Королева Наталия Сергевна", 1),
         ("SHCHUKIN IURII", 2),
@@ -51,6 +53,7 @@ def test_a_name_is_found_across_scripts_with_initials_typos_or_no_patronymic(ind
 
 def test_word_order_case_and_the_dots_of_a_letter_change_nothing(index):
     spellings = [KNOWN[1], "наталья сергеевна КОРОЛЕВА", " Сергеевна,Короле\u0308ва\u00a0Ната\u0301лья "]
+    spellings.append(KNOWN[1].translate(str.maketrans("оаеКС", "oaeKC")))
     scores = index.find(spellings).scores[:, 0]
     assert scores == pytest.approx(scores[0], abs=0.01)
 
@@ -79,6 +82,11 @@ def test_namesakes_tie_and_an_ids_own_spellings_do_not():
     assert found.keys[1].count("3") == 1
 
 
+def test_two_capitals_are_initials_or_a_short_name_as_the_registry_has_it():
+    index = index_of([*people(50), "Ли Иван", "Жуков ВА"])
+    assert [best(index, name)[0] for name in ("ЛИ Иван", "Жуков Виктор Андреевич")] == ["Ли Иван", "Жуков ВА"]
+
+
 def test_a_registry_of_one_name_works():
     found = index_of(KNOWN[:1]).find(["Yosef Ben-David"])
     assert (found.keys, np.isfinite(found.scores).sum()) == ([KNOWN[:1]], 1)
@@ -89,9 +97,10 @@ def test_a_compressed_index_takes_additions_and_removals(monkeypatch):
     monkeypatch.setattr(indexing, "EXACT_ENTRIES", 4_500)
     names = people(6_000)
     index = index_of(names[:4_000])
-    for part in (names[4_000:5_000], names[5_000:]):
-        index.add(part, part)
-    index.keep(np.arange(len(names)) % 3 > 0)
+    index.add(names[4_000:5_000], names[4_000:5_000])
+    index.keep(np.arange(5_000) % 3 > 0)
+    index.add(added := [name for place, name in enumerate(names) if place >= 5_000 and place % 3], added)
+    assert [keys[0] for keys in index.find(added[:40]).keys] == added[:40]
     found = [keys[0] for keys in index.find([latin(name) for name in names[::20]]).keys]
     kept = np.arange(0, len(names), 20) % 3 > 0
     right = np.array(found) == names[::20]

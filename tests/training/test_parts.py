@@ -15,6 +15,7 @@ from razbor.scoring.scorer import Ask
 from razbor.training import steps, wordings
 from razbor.training.base import open_base
 from razbor.training.labelled import Example, Labelled
+from razbor.training.noise import noised
 from razbor.training.rivals import Rivals
 from razbor.training.splits import split
 from razbor.training.student import Student
@@ -121,3 +122,15 @@ def test_derived_wordings_leave_codes_and_lookalikes_their_own_words():
 def test_a_wording_that_does_not_fit_the_options_is_refused(listed, fault):
     with pytest.raises(InputError, match=fault):
         parse(Task, {"name": "city", "options": OPTIONS, "wordings": listed}, "The task")
+
+
+def test_noise_differs_by_epoch_and_spares_texts_whose_answer_one_word_could_reverse():
+    text = "батареи совсем холодные второй день подряд просим срочно прислать мастера"
+    topic, asked = (
+        Example(UUID(int=1), Ask(text, ("a", "b"), question), 0) for question in (None, "Жалоба?")
+    )
+    texts = [noised(topic, 0, epoch).ask.text for epoch in range(10)]
+    assert len(set(texts)) > 5
+    assert texts[0] == noised(topic, 0, 0).ask.text
+    assert all(word in text for own in texts for word in own.split())
+    assert noised(asked, 0, 0) == asked

@@ -44,13 +44,9 @@ def classify(
 
     given = arg.given_task(task, option, question)
     if output is not None:
+        registry = None if isinstance(given, str) or given.registry is None else given.registry.file
         check_output(
-            output,
-            [
-                path
-                for path in (file, labels, Path(task or ""), getattr(given, "registry", None))
-                if path and path.is_file()
-            ],
+            output, [path for path in (file, labels, Path(task or ""), registry) if path and path.is_file()]
         )
     with Client(own_workers=True) as client:
         subject = client.definitions.subject(given)

@@ -54,7 +54,7 @@ def train(
     wordings: WordingsFile = None,
     wording: WordingNames = None,
     epochs: Annotated[
-        int | None, typer.Option(help="Passes over the rows; the best is kept. [default: 4]")
+        int | None, typer.Option(help="Passes over the rows; the best is kept. [default: 5]")
     ] = None,
     learning_rate: Annotated[float | None, typer.Option(help="By default, to suit the base.")] = None,
     batch_rows: Annotated[int | None, typer.Option(help="Rows in one step. [default: 16]")] = None,

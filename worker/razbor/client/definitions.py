@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from razbor.contracts.errors import InputError
+from razbor.contracts.registry import RegistryFile
 from razbor.contracts.table import ColumnNames, Subject, Table
 from razbor.contracts.task import Task
 from razbor.contracts.validation import parse
@@ -27,11 +29,13 @@ class Definitions:
     def version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
         """Store a definition, with the entries of its registry file if that has changed; or look up a name."""
         given = task_from(task)
-        file = None if isinstance(given, str) else given.registry
-        digest = None if file is None else file_digest(file)
+        own = None if isinstance(given, str) else given.registry
+        if own is None:
+            return tasks.version_of(self._database, given, self._default_model, offered)
+        digest = f"{file_digest(own.file)} {own.model_dump_json(exclude={'file'})}"
         version = tasks.version_of(self._database, given, self._default_model, offered)
-        if file is not None and digest is not None and not registry.has_file(self._database, version, digest):
-            registry.update(self._database, version, self.table(given, file), digest=digest)
+        if not registry.has_file(self._database, version, digest):
+            registry.update(self._database, version, registry_table(own), digest=digest)
         return version
 
     def subject(self, task: Task | str) -> Subject:
@@ -53,6 +57,12 @@ def table_from(rows: RowsLike, subject: Subject, *, labelled: bool = False) -> T
     return read_table(Path(rows), ColumnNames(subject=subject), labelled=labelled)
 
 
+def registry_table(own: RegistryFile) -> Table:
+    from razbor.files.reading import read_table
+
+    return read_table(own.file, ColumnNames(own.id_column, own.text_column, subject="name"), sheet=own.sheet)
+
+
 def file_digest(file: Path) -> str:
     with about_file(str(file)), file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
@@ -67,13 +77,15 @@ def task_from(task: TaskLike) -> Task | str:
 
     path = Path(task)
     given = read_task_file(path)
-    if isinstance(given.get("registry"), str):
-        given["registry"] = path.parent.absolute() / Path(given["registry"]).expanduser()
     model = given.get("model")
     # A folder named in a task file is looked for beside that file.
     if isinstance(model, str) and (path.parent / model).is_dir():
         given["model"] = str((path.parent / model).absolute())
-    return _named(given, path.stem, f"The task in {path}")
+    defined = _named(given, path.stem, f"The task in {path}")
+    if defined.registry is None:
+        return defined
+    beside = {"file": path.parent.absolute() / defined.registry.file.expanduser()}
+    return defined.model_copy(update={"registry": defined.registry.model_copy(update=beside)})
 
 
 def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:
@@ -81,6 +93,7 @@ def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:
     task = parse(Task, {"name": stem, **given}, what)
     if "name" in given:
         return task
-    listed = [str(task.registry)] if task.registry else sorted(task.options or task.fields or ())
-    asked = ascii((task.type, listed, task.question))
+    if kind_of(task).subject == "name":
+        raise InputError(f"{what} needs a `name`: its registry and its labels are stored under it.")
+    asked = ascii((task.type, sorted(task.options or task.fields or ()), task.question))
     return task.model_copy(update={"name": f"{stem[:100]}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"})

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from razbor.client.definitions import RowsLike, TaskLike, table_from, task_from
+from razbor.client.definitions import RowsLike, TaskLike, registry_table, table_from, task_from
 from razbor.client.session import Session
 from razbor.contracts.comparison import Comparison
 from razbor.contracts.errors import InputError
@@ -150,7 +150,7 @@ class _Sources:
         if skipped:
             self._say(f"{task.name}: {skipped:,} rows are skipped, since they have no name that can be read.")
         if task.registry is not None and labels:
-            names = spellings.names_in(task, table_from(task.registry, "name"))
+            names = spellings.names_in(task, registry_table(task.registry))
         else:
             names = (
                 spellings.stored_names(self._database, task.name, found) if "_database" in vars(self) else {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from razbor.client.definitions import Definitions, RowsLike, TaskLike
+from razbor.client.definitions import Definitions, RowsLike, TaskLike, task_from
 from razbor.client.session import Session
 from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
 from razbor.contracts.validation import parse, storable
@@ -18,7 +18,11 @@ class Registry:
 
     def update(self, task: TaskLike, rows: RowsLike, *, replace: bool = False) -> RegistryChange:
         """Give each id in the rows exactly its spellings there. `replace` also removes every other id."""
-        version = self._version(task)
+        given = task_from(task)
+        # These rows may be meant to mend the task's own file, so a fault in that must not stop them.
+        version = self._version(
+            given if isinstance(given, str) else given.model_copy(update={"registry": None})
+        )
         return registry.update(self._database, version, self._table(version.task, rows), replace=replace)
 
     def remove(self, task: TaskLike, ids: Sequence[str] | str) -> RegistryChange:

@@ -1,10 +1,27 @@
 """The registry of a `match` task."""
 
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from razbor.contracts.validation import Name
+
+
+class RegistryFile(BaseModel):
+    """A task's own registry. A path alone stands for it too."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file: Path
+    id_column: Name | None = None
+    text_column: Name | None = None
+    sheet: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: object) -> object:
+        return {"file": given} if isinstance(given, str | Path) else given
 
 
 class Entry(BaseModel):

@@ -10,7 +10,7 @@ from razbor.contracts.task import Options
 from razbor.contracts.validation import Name, Question, as_text
 
 Reading = dict[str, Any]
-"""What a decision type keeps of a row's other fields, as JSON."""
+"""What a decision type keeps of a row's other fields, as JSON. Its `identity` is the same for repeats of the row."""
 
 
 class Context(Protocol):

@@ -1,7 +1,6 @@
 """A task: the question, its options, the model and the review policy."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -18,6 +17,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts import limits
 from razbor.contracts.fields import Fields
+from razbor.contracts.registry import RegistryFile
 from razbor.contracts.validation import Name, Question, as_text
 
 DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
@@ -124,7 +124,7 @@ class Task(BaseModel):
     question: Question | None = None
     fields: Fields | None = Field(default=None, description="`extraction`: the values to judge.")
     # Never stored: the path means nothing on another machine, and the entries live in Postgres.
-    registry: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)
+    registry: SkipJsonSchema[RegistryFile | None] = Field(default=None, exclude=True)
     model: Words | None = Field(default=None, description="A Hub id, id@revision, or a folder.")
     review: ReviewPolicy = ReviewPolicy()
     scoring: Literal["auto", "exact"] = Field(default="auto", description="`exact` scores every option.")

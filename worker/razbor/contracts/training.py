@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    epochs: int = Field(default=4, ge=1)
+    epochs: int = Field(default=5, ge=1)
     learning_rate: float | None = Field(default=None, gt=0, lt=1, description="By default, to suit the base.")
     batch_rows: int = Field(default=16, ge=1)
     rivals: int = Field(default=3, ge=1, description="Wrong options that a row meets in one step.")

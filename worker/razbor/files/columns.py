@@ -20,8 +20,15 @@ _USUAL: dict[str, list[set[str]]] = {
     "question": [{"question"}],
     "options": [{"options"}],
 }
+NAME_PARTS = (
+    {"surname", "last name", "lastname", "family name", "фамилия"},
+    {"name", "first name", "firstname", "given name", "имя"},
+    {"patronymic", "middle name", "отчество"},
+)
 _NAMES = [
-    {"name", "full name", "фио", "ф.и.о.", "ф. и. о.", "фамилия имя отчество", "фамилия, имя, отчество"},
+    {"full name", "фио", "ф.и.о.", "ф. и. о.", "фамилия имя отчество", "фамилия, имя, отчество"},
+    NAME_PARTS[0],
+    {"name"},
     {"text", "context", "input", "текст", "наименование", "заявитель"},
 ]
 _PARTS: dict[Subject, dict[str, list[set[str]]]] = {

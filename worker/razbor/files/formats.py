@@ -1,10 +1,12 @@
 """The table formats, which go by extension."""
 
 from pathlib import PurePath
+from typing import Literal, get_args
 
 from razbor.contracts.errors import InputError, LimitError
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
+Format = Literal["csv", "tsv", "jsonl", "json", "xlsx", "parquet"]
+FORMATS: tuple[Format, ...] = get_args(Format)
 XLSX_ROWS = 2**20
 
 

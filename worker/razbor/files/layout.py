@@ -33,6 +33,8 @@ class Layout:
     columns: Sequence[str]
     option_keys: Sequence[str]
     fields: Sequence[str] = ()
+    for_machines: Collection[str] = ()
+    """Input columns that a workbook leaves out: no person reads them, and no cell would hold them."""
 
     @property
     def probability_columns(self) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -45,7 +46,8 @@ def write_results(path: Path, layout: Layout, rows: Iterable[Result]) -> None:
             case "xlsx":
                 from razbor.files.xlsx_writing import write_xlsx
 
-                write_xlsx(draft, layout, rows)
+                columns = [column for column in layout.columns if column not in layout.for_machines]
+                write_xlsx(draft, replace(layout, columns=columns), rows)
             case "parquet":
                 from razbor.files.parquet_writing import write_parquet
 

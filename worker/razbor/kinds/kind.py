@@ -11,7 +11,7 @@ from razbor.contracts.errors import InputError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.result import Answer
 from razbor.contracts.row import Context, Reading, Row
-from razbor.contracts.table import Subject
+from razbor.contracts.table import ColumnNames, Subject
 from razbor.contracts.task import Task
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
@@ -40,6 +40,13 @@ class Kind(ABC):
 
     def own_fields(self) -> tuple[str, ...]:
         """The fields of a row, beside its id and its text, that this task reads."""
+        return ()
+
+    def text_columns(self, cells: Mapping[str, Any], names: ColumnNames) -> tuple[str, ...]:
+        """The cells that make a row's text. A program's rows have no header to have been looked through."""
+        for column in (names.text, "text", "context", "input"):
+            if column is not None and column in cells:
+                return (column,)
         return ()
 
     def read(self, row: Row) -> Reading | None:

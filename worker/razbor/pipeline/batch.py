@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
 
-from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from razbor.contracts import queues
@@ -20,7 +19,19 @@ from razbor.kinds import kind_of
 from razbor.kinds.judge import Batch, Judge
 from razbor.pipeline import pace
 from razbor.pipeline.decide import Decision, Rules, decide, failure
-from razbor.store import audits, calibrations, feed, jobs, notices, pending, results, reviews, tasks, workers
+from razbor.pipeline.judges import Judges
+from razbor.store import (
+    audits,
+    feed,
+    jobs,
+    loads,
+    notices,
+    pending,
+    results,
+    reviews,
+    tasks,
+    workers,
+)
 from razbor.store.database import Database
 from razbor.store.jobs import Baton, Job
 from razbor.store.patience import despite_outages
@@ -33,8 +44,6 @@ _BUDGET_WINDOW_ROWS = 2_000
 _AUDIT_SHARE_SECONDS = 1.0
 _RENEWALS_PER_LEASE = 4
 _HAND_OVER_SECONDS = 0.05
-_FATAL_LOADS = 3
-_REST_AFTER_FATAL_LOADS = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class BatchWorker:
         self._pass_on = pass_on
         self._only_models = only_models
         self._pace_of = lru_cache(maxsize=64)(lambda _job, _calibration: pace.Pace())
-        self._judges: LRUCache[tuple[int, int | None], tuple[Judge, dict[int, float]]] = LRUCache(8)
+        self._judges = Judges(database)
         self._tried: set[ModelRef] = set()
         self._audit_shares: dict[int, tuple[float, float]] = {}
 
@@ -105,11 +114,9 @@ class BatchWorker:
             self._tried.add(version.model)
             self._pass_on(Baton(job.id, job.lane, baton))
             to_pass = False
-        key = version.id, version.calibration
-        if key not in self._judges and not self._load_first(job, version):
+        if (loaded := self._judges.ready(job, version)) is None:
             return
-        judge, releases = self._judges[key]
-        judge.load()
+        judge, releases = loaded
         rules = Rules(version, releases, audit_share, recent)
 
         started = time.monotonic()
@@ -137,45 +144,6 @@ class BatchWorker:
             self._pass_on(Baton(job.id, job.lane, job.baton))
             # Lets that worker reach the message before this one asks again.
             time.sleep(_HAND_OVER_SECONDS)
-
-    def _load_first(self, job: Job, version: Version) -> bool:
-        """Load what is new to this process, unless loading rests. A death in a later load leads here too.
-
-        The attempt is counted beforehand, since a death may leave nobody to report it. Of processes that
-        load side by side only one counts, so that one kill of their worker is one death.
-        """
-        with jobs.first_to_load(self._database, version.id) as first:
-            with self._database.transaction() as connection:
-                attempts, age = jobs.loads(connection, version.id)
-                # A job without an error is new, or someone has come to wait for it: the cause may be gone.
-                if job.error and age < _REST_AFTER_FATAL_LOADS:
-                    return False
-                if first and attempts >= _FATAL_LOADS:
-                    _block(connection, job, version)
-                    return False
-                if first:
-                    jobs.set_loads(connection, version.id, attempts + 1)
-            try:
-                self._judges[version.id, version.calibration] = self._loaded_judge(version)
-            except (ModelError, UnavailableError):
-                despite_outages(lambda: self._outlived_load(version))
-                raise
-            despite_outages(lambda: self._outlived_load(version))
-        return True
-
-    def _outlived_load(self, version: Version) -> None:
-        with self._database.transaction() as connection:
-            jobs.forget_loads(connection, version.id)
-
-    def _loaded_judge(self, version: Version) -> tuple[Judge, dict[int, float]]:
-        """With the thresholds at which the version's calibration releases what earlier ones rejected."""
-        fitted = None
-        if version.calibration is not None:
-            with self._database.transaction() as connection:
-                fitted = calibrations.fitted(connection, version.task_id, version.calibration)
-        judge = kind_of(version.task).judge(self._database, version, fitted)
-        judge.load()
-        return judge, fitted.releases if fitted else {}
 
     def _audit_share(self, connection: Connection, version: Version) -> float:
         policy = version.task.review
@@ -218,7 +186,7 @@ class BatchWorker:
             mine = pending.take(connection, job.id, [row.position for row in claim.rows], token)
             jobs.count_down(connection, job.id, len(mine))
             # While one process gets on, the deaths of others do not stop the job.
-            jobs.forget_loads(connection, version.id)
+            loads.forget(connection, version.id)
             again = mine & {row.position for row in claim.rows if row.again}
             if again:
                 # A person may have taken or answered such a row since it was queued.
@@ -233,19 +201,6 @@ class BatchWorker:
             if released := (again & mine) - still_waiting:
                 reviews.withdraw(connection, job.id, list(released))
             feed.publish(connection, job.id, sorted(mine - still_waiting))
-
-
-def _block(connection: Connection, job: Job, version: Version) -> None:
-    error = (
-        f"Loading the model {version.model.name} for task {version.task.name!r} keeps killing the worker's "
-        "process, most likely for lack of memory. Give the worker more, or lower RAZBOR_PROCESSES; its log "
-        "shows each crash. The rows stay queued, and workers try again every minute."
-    )
-    logger.warning("job.blocked", extra={"job": job.id, "cause": error})
-    jobs.block_all(connection, version.id, error)
-    # Leaves room for one more attempt.
-    jobs.set_loads(connection, version.id, _FATAL_LOADS - 1)
-    notices.send(connection)
 
 
 def _claim(connection: Connection, job: Job, judge: Judge, job_pace: pace.Pace) -> _Claim | None:

@@ -28,7 +28,7 @@ _WAKE_JOBS = 1_000
 
 def refit(database: Database, version_id: int, embedder: str, only_models: Sequence[str]) -> list[Baton]:
     """Do the fit that the version is owed, unless another worker is at it. Returns the jobs to wake."""
-    with fits.exclusive(database, version_id) as mine:
+    with database.try_lock("fit", version_id) as mine:
         with database.transaction() as connection:
             version = tasks.version(connection, version_id)
             if not mine or not version.fit_owed or (only_models and version.model.name not in only_models):

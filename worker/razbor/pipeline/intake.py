@@ -12,13 +12,10 @@ from razbor.contracts.errors import InputError, LimitError
 from razbor.contracts.nesting import too_deep
 from razbor.contracts.row import Reading, Row
 from razbor.contracts.table import ColumnNames, Record, Table
-from razbor.contracts.validation import explain, storable
+from razbor.contracts.validation import as_text, explain, storable
 from razbor.kinds.kind import Kind
 
 Rows = Table | Iterable[Mapping[str, Any] | str]
-
-_TEXT_KEYS = ("text", "context", "input")
-_NAME_KEYS = ("name", *_TEXT_KEYS)
 
 
 class Checked(NamedTuple):
@@ -42,10 +39,11 @@ def _record(number: int, row: object) -> Record:
     return Record(number, row if isinstance(row, Mapping) else {"text": row})
 
 
-def text_column(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> str | None:
-    if names.text in cells:
-        return names.text
-    return next((key for key in (_NAME_KEYS if kind.subject == "name" else _TEXT_KEYS) if key in cells), None)
+def _text(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> Any:
+    columns = kind.text_columns(cells, names)
+    if len(columns) == 1:
+        return cells[columns[0]]
+    return " ".join(text for column in columns if isinstance(text := as_text(cells[column]), str))
 
 
 def id_of(cells: Mapping[str, Any], names: ColumnNames) -> Any:
@@ -57,7 +55,7 @@ def checked(kind: Kind, record: Record, names: ColumnNames) -> Checked:
     if record.error is not None:
         raise InputError(record.error)
     cells = record.cells
-    fields = {"id": id_of(cells, names), "text": cells.get(text_column(kind, cells, names) or "text")}
+    fields = {"id": id_of(cells, names), "text": _text(kind, cells, names)}
     for field in kind.own_fields():
         fields[field] = cells.get(getattr(names, field) or field)
     try:

@@ -99,7 +99,10 @@ def layout(database: Database, job: Job) -> Layout:
             summary["learned_none"] for _, _, summary in calibrations.summaries(connection, job.version_id)
         ):
             keys.append(NONE)
-        return Layout(jobs.columns(connection, job.id), keys, list(task.fields or ()))
+        columns = jobs.columns(connection, job.id)
+    return Layout(
+        columns, keys, list(task.fields or ()), columns - kind_of(task).columns(dict.fromkeys(columns)).keys()
+    )
 
 
 def outcomes(

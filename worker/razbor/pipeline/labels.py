@@ -33,7 +33,7 @@ def text_digest(row: Context) -> UUID:
     """Texts that differ only in case, spacing and punctuation are one text."""
     plain = unicodedata.normalize("NFKC", row.text).casefold().replace("ё", "е")
     same = [_WORD.findall(plain) or [row.text.strip()], row.question, sorted((row.options or {}).items())]
-    encoded = dumps(same if row.reading is None else [*same, row.reading]).encode()
+    encoded = dumps(same if row.reading is None else [*same, row.reading["identity"]]).encode()
     return UUID(bytes=hashlib.blake2b(encoded, digest_size=16).digest())
 
 

@@ -78,7 +78,9 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
     scores = 0
     for page in store.marked_rows(connection):
         scores += _erase_scores(connection, page, versions)
-        store.mark_copies(connection, [text_digest(row) for row in page])
+        store.mark_copies(
+            connection, [text_digest(row) for row in page], [row.text for row in page if row.text]
+        )
     for page in store.marked_labels(connection):
         scores += _erase_scores(connection, page, versions)
     erased_labels = store.erase_labels(connection)

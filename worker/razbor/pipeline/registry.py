@@ -7,7 +7,7 @@ from anyascii import anyascii
 from razbor.contracts.errors import InputError, NotFoundError
 from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
 from razbor.contracts.table import Record, Table
-from razbor.contracts.task import NONE
+from razbor.contracts.task import NONE_WORDS
 from razbor.contracts.validation import as_text
 from razbor.kinds import kind_of
 from razbor.kinds.kind import Kind
@@ -80,10 +80,12 @@ def read_entries(kind: Kind, table: Table) -> Iterator[NewEntry]:
 def _entry(kind: Kind, table: Table, record: Record) -> NewEntry:
     row = intake.checked(kind, record, table.names)
     if row.id is None:
-        raise InputError("no id: each row needs one, in a column named `id`")
-    if row.id == NONE:
-        raise InputError(f"the id `{NONE}` is taken: it is the answer for a name that is not in the registry")
-    used = (table.names.id or "id", intake.text_column(kind, record.cells, table.names))
+        raise InputError("no id: each row needs one, in the column `id` or the one given as the id column")
+    if row.id.casefold() in NONE_WORDS:
+        raise InputError(
+            f"the id `{row.id}` is taken: it is the answer for a name that is not in the registry"
+        )
+    used = (table.names.id or "id", *kind.text_columns(record.cells, table.names))
     others = {column: cell for column, cell in record.cells.items() if column not in used}
     texts = [text for cell in others.values() if isinstance(text := as_text(cell), str)]
     words = words_of(" ".join([row.text, row.id, *texts])[:_SEARCHED_CHARACTERS])

@@ -51,12 +51,12 @@ def stored_names(database: Database, name: str, labels: Labels) -> dict[str, lis
 
 
 def spellings(labels: Labels, names: Mapping[str, Sequence[str]], *, skip_unknown: bool) -> list[Spellings]:
-    """A label is an id among `names`, or else itself the other spelling. With a digit, it must be an id."""
+    """A label is an id among `names`, or else itself the other spelling. One word with a digit must be an id."""
     pairs, unknown = [], []
     for row, answer in labels:
         if answer in names:
             pairs += [Spellings(text_digest(row), row.text, name) for name in names[answer]]
-        elif any(map(str.isdigit, answer)):
+        elif " " not in answer and any(map(str.isdigit, answer)):
             unknown.append(answer)
         elif answer != NONE and words_of(answer):
             pairs.append(Spellings(text_digest(row), row.text, answer))

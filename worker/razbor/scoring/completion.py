@@ -30,7 +30,7 @@ _FENCE = re.compile(r"[^{]*?```[\w-]*")
 _START = re.compile(r"\s*(?=\[)|[^{]*(?=\{)")
 # Keys are passed over; the group is a value that holds no other.
 _LEAF = re.compile(rb'"(?:[^"\\]|\\.)*+":|("(?:[^"\\]|\\.)*+"|\[\]|\{\}|[^][{},"]+)')
-_CUT_OFF = ("length", "content_filter", "abort")
+_CUT_OFF = ("length", "content_filter", "abort", "error")
 _SHAPE = "response: not a chat completion. Send the whole of it, as the server returned it"
 
 

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from razbor.scoring import bert, modernbert
 from razbor.scoring.cpu import product_dtype
-from razbor.scoring.families import TOKENIZER, CheckpointError
+from razbor.scoring.families import CheckpointError
 from razbor.scoring.scorer import Precision
 from razbor.scoring.stock import Stock, load_model, with_packed_products
 from razbor.scoring.tokens import Tokens, Vocabulary
 from razbor.scoring.tuned import Encoder, Tuned
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 # Encoders with room for more are rarely trained on more for these tasks, and attention is quadratic.
 LONGEST_WINDOW = 512
@@ -63,8 +63,7 @@ def open_network(
 ) -> Network:
     """`read` is how the caller will use the network, and so what is compared."""
     model = load_model(folder, classifier=classifier)
-    if vocabulary.size > model.get_input_embeddings().num_embeddings:
-        raise CheckpointError(f"{TOKENIZER} has more tokens than the weights do, so it is another model's")
+    vocabulary.check_fits(model.get_input_embeddings().num_embeddings)
     probes = _probes(vocabulary, window(model.config))
     expected = read(Stock(model), probes)
     if not expected.isfinite().all():
@@ -74,7 +73,7 @@ def open_network(
         difference = float((read(network, probes) - expected).abs().max())
         if difference <= tolerance * max(1.0, float(expected.abs().max())):
             return True
-        log.warning(
+        logger.warning(
             "%s differs from transformers by %.2g on %s. Using %s, which is slower.",
             name,
             difference,

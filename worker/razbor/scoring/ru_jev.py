@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load as load_tensors
 from torch import Tensor
 
+from razbor.contracts.validation import explain
 from razbor.scoring.cross_encoder import CrossEncoder, Form
 from razbor.scoring.families import CALIBRATION, HEAD, CheckpointError
 from razbor.scoring.network import Network, open_network, window
@@ -56,8 +57,7 @@ def read_calibration(path: Path) -> _Calibration:
     try:
         return _Calibration.model_validate_json(path.read_bytes()) if path.exists() else _Calibration()
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise CheckpointError(": ".join(map(str, (CALIBRATION, *fault["loc"], fault["msg"])))) from error
+        raise CheckpointError(f"{CALIBRATION}: {explain(error)}") from error
 
 
 def read_head(path: Path) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,6 @@ import numpy as np
 import transformers
 
 from razbor.scoring.cross_encoder import NARROWEST_WINDOW, NO_ROOM, NOT_FINITE
-from razbor.scoring.families import CheckpointError
 from razbor.scoring.likelihood import Likelihood, Query
 from razbor.scoring.network import LONGEST_WINDOW
 from razbor.scoring.questions import is_bare, is_russian, question_of
@@ -86,7 +85,6 @@ def load(folder: Path, precision: Precision) -> Scorer:
     tokenizer = t5_tokenizer(folder)
     vocabulary = Vocabulary(tokenizer)
     model = load_with(transformers.AutoModelForSeq2SeqLM, folder)
-    if vocabulary.size > model.config.vocab_size:
-        raise CheckpointError("its tokenizer has more tokens than its weights do, so it is another model's")
+    vocabulary.check_fits(model.config.vocab_size)
     denoises = all(tokenizer.token_to_id(token) is not None for token in (CONTINUE, FILL, GAP))
     return T5Scorer(vocabulary, fred_prompt if denoises else stock_prompt, Likelihood(model, precision))

@@ -51,9 +51,14 @@ class Vocabulary:
         # The second segment's type may start on a special token before it.
         tail = len(self.encode("a")) + len(self._pair[2])
         self._typed_early = sum(pair.type_ids) - tail if any(pair.type_ids) else None
-        self.size: int = self._tokenizer.get_vocab_size()
         self.single_specials = sum(map(len, self._single))
         self.pair_specials = sum(map(len, self._pair))
+
+    def check_fits(self, embeddings: int) -> None:
+        if self._tokenizer.get_vocab_size() > embeddings:
+            raise CheckpointError(
+                f"{TOKENIZER} has more tokens than the weights do, so it is another model's"
+            )
 
     def encode(self, text: str) -> Ids:
         return tuple(self._encoding(text).ids)

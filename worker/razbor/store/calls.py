@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.model import ModelRef
 from razbor.contracts.task import Task
+from razbor.store import tasks
 from razbor.store.database import run
 
 # No user can write a name with a leading space, and with no current version it is in no list.
@@ -15,27 +16,7 @@ _TASK_NAME = " system one"
 
 def version_id(connection: Connection, task: Task, model: ModelRef) -> int:
     """The hidden version under which this model answers questions of the task's type."""
-    # The empty update locks the task, so that two servers do not pick one number.
-    task_id = run(
-        connection,
-        "INSERT INTO tasks (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET name = :name RETURNING id",
-        name=_TASK_NAME,
-    ).scalar_one()
-    saved = run(
-        connection,
-        """
-        INSERT INTO versions (task_id, number, digest, definition, model, revision)
-        SELECT :task, coalesce(max(number), 0) + 1, :digest, CAST(:definition AS json), :model, :revision
-        FROM versions WHERE task_id = :task
-        ON CONFLICT (task_id, digest) DO UPDATE SET definition = excluded.definition RETURNING id
-        """,
-        task=task_id,
-        digest=f"{task.type} {model}",
-        definition=task.model_dump_json(),
-        model=model.name,
-        revision=model.revision,
-    )
-    return int(saved.scalar_one())
+    return tasks.add_version(connection, _TASK_NAME, task, model, f"{task.type} {model}")[1]
 
 
 def skip_the_disk(connection: Connection) -> None:

@@ -70,6 +70,17 @@ class Database:
         with outages(), self.engine.begin() as connection:
             yield connection
 
+    @contextmanager
+    def try_lock(self, purpose: str, number: int) -> Iterator[bool]:
+        """Whether this process holds the lock, which dies with its connection."""
+        with outages(), self.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            try:
+                sql = "SELECT pg_try_advisory_lock(hashtext(:name), CAST(:number AS int))"
+                yield bool(run(connection, sql, name=f"razbor.{purpose}", number=number).scalar_one())
+            finally:
+                connection.invalidate()
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -1,18 +1,16 @@
-"""Which versions are owed a fit, and who is doing it."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Which versions are owed a fit."""
 
 from sqlalchemy import Connection
 
 from razbor.store import tasks
-from razbor.store.database import Database, outages, run
+from razbor.store.database import run
+from razbor.store.tables import UNDECIDED
 from razbor.store.tasks import Version
 
-_IN_USE = """(v.number = t.current_version
+_IN_USE = f"""(v.number = t.current_version
     OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND remaining > 0)
     OR EXISTS (SELECT FROM reviews WHERE version_id = v.id AND closed_at IS NULL
-                                         AND (early OR reason = 'low_confidence')))"""
+                                         AND ({UNDECIDED})))"""
 
 
 def in_use(connection: Connection) -> list[Version]:
@@ -51,18 +49,6 @@ def want(connection: Connection, version_id: int) -> None:
         "UPDATE versions SET fits_wanted = fits_wanted + 1, fit_attempts = 0, fit_error = NULL WHERE id = :id",
         id=version_id,
     )
-
-
-@contextmanager
-def exclusive(database: Database, version_id: int) -> Iterator[bool]:
-    """Whether this process may fit the version. The right dies with its connection."""
-    with outages(), database.engine.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
-        try:
-            sql = "SELECT pg_try_advisory_lock(hashtext('razbor.fit'), CAST(:id AS int))"
-            yield bool(run(connection, sql, id=version_id).scalar_one())
-        finally:
-            connection.invalidate()
 
 
 def count_attempt(connection: Connection, version_id: int) -> int:

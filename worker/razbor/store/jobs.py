@@ -1,7 +1,6 @@
 """Jobs, their rows, and the messages that should be on their way for them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
-from razbor.store.database import MAX_ID, Database, copy, dumps, outages, run
+from razbor.store.database import MAX_ID, copy, dumps, run
 
 
 class NewRow(NamedTuple):
@@ -149,39 +148,6 @@ def block_all(connection: Connection, version_id: int, error: str) -> None:
         error=error,
         version=version_id,
     )
-
-
-@contextmanager
-def first_to_load(database: Database, version_id: int) -> Iterator[bool]:
-    """True for one at a time of the processes that load a version. The place dies with its connection."""
-    with outages(), database.engine.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
-        try:
-            sql = "SELECT pg_try_advisory_lock(hashtext('razbor.load'), CAST(:id AS int))"
-            yield bool(run(connection, sql, id=version_id).scalar_one())
-        finally:
-            connection.invalidate()
-
-
-def loads(connection: Connection, version_id: int) -> tuple[int, timedelta]:
-    """The attempts to load the version that have not ended well, and how long ago that number was set."""
-    sql = "SELECT attempts, now() - changed_at FROM loads WHERE version_id = :id"
-    attempts, age = run(connection, sql, id=version_id).first() or (0, timedelta.max)
-    return attempts, age
-
-
-def set_loads(connection: Connection, version_id: int, attempts: int) -> None:
-    run(
-        connection,
-        """INSERT INTO loads (version_id, attempts) VALUES (:id, :attempts)
-           ON CONFLICT (version_id) DO UPDATE SET attempts = :attempts, changed_at = now()""",
-        id=version_id,
-        attempts=attempts,
-    )
-
-
-def forget_loads(connection: Connection, version_id: int) -> None:
-    run(connection, "DELETE FROM loads WHERE version_id = :id", id=version_id)
 
 
 def set_cancelled(connection: Connection, job_id: int, *, cancelled: bool) -> None:

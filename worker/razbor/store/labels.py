@@ -12,6 +12,7 @@ from razbor.contracts.row import Reading
 from razbor.store.database import copy, dumps, run
 from razbor.store.tasks import Version
 
+TEXT_OR_IDENTITY = "coalesce(nullif(text, ''), reading ->> 'identity')"
 Source = Literal["history", "audit", "review", "correction", "example"]
 """Only `history` and `audit` are a fair sample of the flow. The rest train, and set no threshold."""
 
@@ -71,9 +72,9 @@ def import_all(connection: Connection, version: Version, labels: Iterable[NewLab
     # A text that a threshold has already sorted, one way or the other, is no random sample of the flow.
     run(
         connection,
-        """
-        UPDATE incoming SET source = 'example' WHERE source = 'history' AND text <> '' AND text IN (
-            SELECT r.text FROM versions v JOIN jobs j ON j.version_id = v.id
+        f"""
+        UPDATE incoming SET source = 'example' WHERE source = 'history' AND {TEXT_OR_IDENTITY} IN (
+            SELECT {TEXT_OR_IDENTITY} FROM versions v JOIN jobs j ON j.version_id = v.id
             JOIN results s ON s.job_id = j.id JOIN rows r USING (job_id, position)
             LEFT JOIN reviews w USING (job_id, position)
             WHERE v.task_id = :task AND (s.status = 'accepted' OR w.reason IN ('low_confidence', 'returned')))

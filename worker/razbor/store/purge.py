@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.purge import Purge
 from razbor.store.database import run
+from razbor.store.labels import TEXT_OR_IDENTITY
 
 _PAGE_ROWS = 2_000
 _OLD_ENOUGH = "{} < coalesce(now() - CAST(:age AS interval), 'infinity')"
@@ -56,21 +57,28 @@ def mark(connection: Connection, purge: Purge, task_id: int | None) -> tuple[int
     return matched - spared, spared
 
 
-def mark_copies(connection: Connection, digests: Sequence[UUID]) -> None:
-    """Imported labels with a marked row's text. Another row's own label belongs to that row, and stays."""
+def mark_copies(connection: Connection, digests: Sequence[UUID], texts: Sequence[str]) -> None:
+    """Imported labels with a marked row's text, in any task. Another row's own label belongs to that row, and stays."""
     run(
         connection,
-        """INSERT INTO doomed_labels SELECT id FROM labels
-           WHERE job_id IS NULL AND task_id IN (SELECT id FROM tasks) AND digest = ANY(:digests)
+        """INSERT INTO doomed_labels
+           -- Naming every task lets the index be used.
+           SELECT id FROM labels WHERE job_id IS NULL AND task_id IN (SELECT id FROM tasks) AND digest = ANY(:digests)
+           -- With another reading, the same text has another digest.
+           UNION SELECT id FROM labels WHERE job_id IS NULL AND reading IS NOT NULL
+                                         AND text IN (SELECT unnest(CAST(:texts AS text[])))
            ON CONFLICT DO NOTHING""",
         digests=list(digests),
+        texts=list(texts),
     )
 
 
 def distinct_texts(connection: Connection) -> int:
-    sql = """SELECT count(DISTINCT (text, reading::text)) FROM (
-                 SELECT text, reading FROM rows JOIN doomed_rows USING (job_id, position)
-                 UNION ALL SELECT text, reading FROM labels JOIN doomed_labels USING (id)) t"""
+    """A copy that was distorted for training is not another person's."""
+    sql = f"""SELECT count(DISTINCT {TEXT_OR_IDENTITY}) FROM (
+                  SELECT text, reading FROM rows JOIN doomed_rows USING (job_id, position)
+                  UNION ALL SELECT text, reading FROM labels JOIN doomed_labels USING (id)
+                            WHERE reading IS NULL OR source <> 'example') t"""
     return int(run(connection, sql).scalar_one())
 
 

@@ -1,5 +1,6 @@
 """The registries of `match` tasks: one entry for each spelling of each id."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,7 @@ from razbor.store.database import copy, run
 from razbor.store.tables import ENTRY_WORDS
 
 _SEARCHED = 2_000
+_MANY = 1_000
 
 
 class NewEntry(NamedTuple):
@@ -49,43 +51,69 @@ def merge(
 ) -> tuple[int, int, int]:
     """Give each id among `entries` exactly these spellings. Returns how many were added, changed and removed.
 
-    Of the other ids, `replace` removes all; the task's own file, which has a `digest`, those that came from it.
+    `replace` removes all other ids. The task's own file, which has a `digest`, touches only the ids that
+    have changed in it since it was last read, so it undoes nothing that was done by other ways.
     """
     run(
         connection,
-        """CREATE TEMPORARY TABLE sent (key text, name text, cells json, words text, line serial) ON COMMIT DROP""",
+        """CREATE TEMPORARY TABLE sent (key text, name text, cells json, words text, line serial) ON COMMIT DROP;
+           CREATE TEMPORARY TABLE touched (key text) ON COMMIT DROP""",
     )
     copy(connection, "sent (key, name, cells, words)", entries)
+    if digest is None:
+        run(connection, "INSERT INTO touched SELECT DISTINCT key FROM sent")
+    else:
+        _touch_changed(connection, task_id)
     run(
         connection,
-        """CREATE TEMPORARY TABLE incoming ON COMMIT DROP AS
-           SELECT DISTINCT ON (key, name) * FROM sent ORDER BY key, name, line DESC; ANALYZE incoming""",
+        """ANALYZE sent, touched;
+           CREATE TEMPORARY TABLE incoming ON COMMIT DROP AS
+           SELECT key, name, json_agg(cells ORDER BY line) AS cells, left(string_agg(words, ' '), 10000) AS words,
+                  min(line) AS line
+           FROM sent JOIN touched USING (key) GROUP BY key, name;
+           ANALYZE incoming""",
     )
-    known = {"task": task_id, "own": digest is not None, "replace": replace, "digest": digest}
+    unsent = "NOT EXISTS (SELECT FROM incoming i WHERE (i.key, i.name) = (e.key, e.name))"
+    among = "" if replace else "AND key IN (SELECT key FROM touched)"
     removed = run(
-        connection,
-        """DELETE FROM entries e WHERE task_id = :task
-             AND NOT EXISTS (SELECT FROM incoming i WHERE (i.key, i.name) = (e.key, e.name))
-             AND (:replace OR (:own AND from_task_file) OR EXISTS (SELECT FROM incoming i WHERE i.key = e.key))""",
-        **known,
+        connection, f"DELETE FROM entries e WHERE task_id = :task {among} AND {unsent}", task=task_id
     ).rowcount
     changed = run(
         connection,
-        """UPDATE entries e SET cells = i.cells, words = i.words, from_task_file = from_task_file OR :own
-           FROM incoming i WHERE task_id = :task AND (i.key, i.name) = (e.key, e.name)
-             AND (e.cells::text <> i.cells::text OR (:own AND NOT from_task_file))""",
-        **known,
+        """UPDATE entries e SET cells = i.cells, words = i.words FROM incoming i
+           WHERE task_id = :task AND (i.key, i.name) = (e.key, e.name) AND e.cells::text <> i.cells::text""",
+        task=task_id,
     ).rowcount
     added = run(
         connection,
-        """INSERT INTO entries (task_id, key, name, cells, words, from_task_file)
-           SELECT :task, key, name, cells, words, :own FROM incoming i
+        """INSERT INTO entries (task_id, key, name, cells, words)
+           SELECT :task, key, name, cells, words FROM incoming i
            WHERE NOT EXISTS (SELECT FROM entries e WHERE task_id = :task AND (i.key, i.name) = (e.key, e.name))
            ORDER BY line""",
-        **known,
+        task=task_id,
     ).rowcount
     _note(connection, task_id, removed, digest)
+    if added > _MANY:
+        # The planner must not go on believing that the task has none.
+        run(connection, "ANALYZE entries")
     return added, changed, removed
+
+
+def _touch_changed(connection: Connection, task_id: int) -> None:
+    run(
+        connection,
+        """
+        WITH now AS (SELECT key, CAST(md5(string_agg(name || cells::text, ' ' ORDER BY line)) AS uuid) AS digest
+                     FROM sent GROUP BY key),
+        changed AS (SELECT key, now.digest FROM now FULL JOIN (SELECT * FROM filed_ids WHERE task_id = :task) old
+                    USING (key) WHERE now.digest IS DISTINCT FROM old.digest),
+        gone AS (DELETE FROM filed_ids WHERE task_id = :task AND key IN (SELECT key FROM changed WHERE digest IS NULL)),
+        noted AS (INSERT INTO filed_ids SELECT :task, key, digest FROM changed WHERE digest IS NOT NULL
+                  ON CONFLICT (task_id, key) DO UPDATE SET digest = excluded.digest)
+        INSERT INTO touched SELECT key FROM changed
+        """,
+        task=task_id,
+    )
 
 
 def remove(connection: Connection, task_id: int, keys: Collection[str]) -> int:
@@ -146,15 +174,22 @@ def added_at(connection: Connection, task_id: int, keys: Collection[str]) -> dic
 
 def entries(connection: Connection, task_id: int, keys: Sequence[str]) -> list[Entry]:
     """Those of the ids that the registry has, in the order given."""
-    found: dict[str, Entry] = {}
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     sql = f"SELECT key, name, cells FROM {_OF_KEYS} ORDER BY number"
     for key, name, cells in run(connection, sql, task=task_id, keys=list(set(keys))):
-        entry = found.setdefault(key, Entry(id=key, names=[], columns={}))
-        entry.names.append(name)
-        entry.columns = cells | {
-            column: cell for column, cell in entry.columns.items() if cell not in ("", None)
-        }
-    return [found[key] for key in keys if key in found]
+        names[key].append(name)
+        rows[key] += cells
+    return [Entry(id=key, names=names[key], columns=_joined(rows[key])) for key in keys if key in names]
+
+
+def _joined(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Where an id's rows differ in a column, a reviewer sees all that they say."""
+    columns = {}
+    for column in dict.fromkeys(column for row in rows for column in row):
+        cells = {str(row[column]): row[column] for row in rows if row.get(column) not in ("", None)}
+        columns[column] = " / ".join(cells) if len(cells) > 1 else next(iter(cells.values()), None)
+    return columns
 
 
 def search(

@@ -13,6 +13,7 @@ from razbor.contracts.result import Reason
 from razbor.contracts.review import QueueDepth
 from razbor.store.database import MAX_ID, dumps, run
 from razbor.store.labels import Source
+from razbor.store.tables import UNDECIDED
 from razbor.store.tasks import Version
 
 _FREE = "closed_at IS NULL AND (lease_until IS NULL OR lease_until < now())"
@@ -172,7 +173,7 @@ def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]
         connection,
         f"""SELECT position FROM reviews
             WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND {_FREE}
-              AND (early OR reason = 'low_confidence')
+              AND ({UNDECIDED})
             FOR UPDATE""",
         job=job_id,
         positions=positions,

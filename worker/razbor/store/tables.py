@@ -32,6 +32,8 @@ metadata = MetaData()
 
 # The Russian configuration stems English words too.
 LABEL_WORDS = """to_tsvector('russian'::regconfig, "left"(text, 2000))"""
+# Reviews that a later calibration may spare a person. Queries must spell it as the index does.
+UNDECIDED = "early OR reason = 'low_confidence'"
 ENTRY_WORDS = "array_to_tsvector(string_to_array(words, ' '::text))"
 
 
@@ -210,6 +212,7 @@ Table(
     # What the probabilities are of, if neither the task nor the row tells.
     Column("keys", ARRAY(Text)),
     Column("probabilities", ARRAY(REAL)),
+    # Kept so that any decision can be explained in SQL, after the cache of scores has moved on.
     Column("scores", ARRAY(REAL)),
     Column("score", REAL),
     Column("reason", Text),
@@ -262,7 +265,7 @@ Table(
         "version_id",
         "reason",
         "calibration",
-        postgresql_where=text("closed_at IS NULL AND (early OR reason = 'low_confidence')"),
+        postgresql_where=text(f"closed_at IS NULL AND ({UNDECIDED})"),
     ),
 )
 

@@ -95,12 +95,21 @@ def save(connection: Connection, task: Task, model: ModelRef, digest: str) -> Ve
     )
     if same:
         return same[0]
+    task_id, version_id, number = add_version(connection, task.name, task, model, digest)
+    run(connection, "UPDATE tasks SET current_version = :number WHERE id = :id", number=number, id=task_id)
+    return version(connection, version_id)
+
+
+def add_version(
+    connection: Connection, name: str, task: Task, model: ModelRef, digest: str
+) -> tuple[int, int, int]:
+    """Unless it is there already. Returns the task's id, and the version's id and number."""
     # The empty update locks the task, so that two savers do not pick one number.
     task_id = run(
         connection,
         """INSERT INTO tasks (name) VALUES (:name)
            ON CONFLICT (name) DO UPDATE SET current_version = tasks.current_version RETURNING id""",
-        name=task.name,
+        name=name,
     ).scalar_one()
     saved = run(
         connection,
@@ -118,13 +127,7 @@ def save(connection: Connection, task: Task, model: ModelRef, digest: str) -> Ve
         model=model.name,
         revision=model.revision,
     ).one()
-    run(
-        connection,
-        "UPDATE tasks SET current_version = :number WHERE id = :id",
-        number=saved.number,
-        id=task_id,
-    )
-    return version(connection, saved.id)
+    return task_id, saved.id, saved.number
 
 
 def mark_drift(connection: Connection, task_id: int, fair_since: datetime) -> None:

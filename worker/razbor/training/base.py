@@ -53,8 +53,7 @@ def open_base(folder: Path, output: Path) -> Base:
             if (folder / name).exists():
                 shutil.copyfile(folder / name, output / name)
     vocabulary = Vocabulary(output)
-    if vocabulary.size > encoder.get_input_embeddings().num_embeddings:
-        raise CheckpointError("its tokenizer has more tokens than its weights do, so it is another model's")
+    vocabulary.check_fits(encoder.get_input_embeddings().num_embeddings)
     width = encoder.config.hidden_size
     head, rate = nn.Linear(width, 1), RATE_TIMES_WIDTH / width
     if (folder / HEAD).exists():

@@ -14,6 +14,7 @@ from razbor.deciding.softmax import row_losses
 from razbor.deciding.temperature import fit_temperature
 from razbor.scoring.cross_encoder import CrossEncoder
 from razbor.training.labelled import Example, Labelled
+from razbor.training.noise import noised
 from razbor.training.state import State
 from razbor.training.steps import Contest, schedule, take_step
 from razbor.training.watcher import Watcher
@@ -71,7 +72,11 @@ def _train_on(course: Course, state: State, batch: list[list[int]], rate: float)
         example, wordings = course.training[task].examples[row], list(course.training[task].wordings.values())
         words = wordings[random.integers(len(wordings))] if wordings else example.ask.options
         options, offsets = state.rivals[task].draw(row, example, course.recipe.rivals, random)
-        ask = example.worded(tuple(words[option] for option in options)).ask
+        ask = (
+            noised(example, course.recipe.seed, len(state.progress.epochs))
+            .worded(tuple(words[option] for option in options))
+            .ask
+        )
         (plan,) = course.scorer.plans([ask])
         assert plan is not None, "rows with no room were left out"
         sizes = [len(course.scorer.vocabulary.encode(option)) for option in ask.options]

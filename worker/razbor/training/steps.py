@@ -17,6 +17,7 @@ LARGEST_GRADIENT = 1.0
 EMBEDDING_PACE = 10.0
 # The guides start from nothing, and are of use only once they are right.
 GUIDE_PACE = 20.0
+GUIDE_SMOOTHING = 0.1
 # Tokens in one backward pass. It bounds memory, however long the texts are.
 PASS_TOKENS = 3_072
 
@@ -79,7 +80,8 @@ def _guidance(student: Student, contest: Contest, texts: Tensor) -> Tensor | flo
     if contest.task is None:
         return 0.0
     logits: Tensor = student.guides[contest.task](texts)
-    return -logits.log_softmax(1)[:, contest.answer].mean()
+    answers = torch.full((len(logits),), contest.answer, device=logits.device)
+    return torch.nn.functional.cross_entropy(logits, answers, label_smoothing=GUIDE_SMOOTHING)
 
 
 def _best_window(student: Student, windows: list[Tokens]) -> Tokens:

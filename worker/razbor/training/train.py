@@ -2,8 +2,9 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -19,6 +20,7 @@ from razbor.scoring.seen import Seen, seen_by
 from razbor.training.base import open_base, save_checkpoint
 from razbor.training.epochs import Course, run_epochs
 from razbor.training.labelled import Example, Labelled
+from razbor.training.noise import noised
 from razbor.training.rivals import Rivals
 from razbor.training.splits import Split, split
 from razbor.training.state import Progress, State
@@ -43,11 +45,16 @@ def train(
         tasks = [_with_room(task, planner, watcher) for task in tasks]
         plan = settle(folder, _terms(tasks, origin, recipe), lambda: _splits(tasks, inherited, recipe))
         training, validation = _divide(tasks, plan.splits, folder, watcher)
-        examples = [example for task in training for example in task.examples] + validation
         words = _words(training)
+        own = [example for task in training for example in task.examples]
+        met = (noised(example, recipe.seed, epoch) for example in own for epoch in range(recipe.epochs))
         options = [len(task.examples[0].ask.options) for task in training]
         student = Student(
-            base.encoder, base.head, _used_ids(planner, examples, words), options, settings.precision
+            base.encoder,
+            base.head,
+            _used_ids(planner, chain(validation, met), words),
+            options,
+            settings.precision,
         )
         state = State(
             folder,
@@ -64,7 +71,7 @@ def train(
 
         state.return_to_best()
         student.finish()
-        rows = inherited.rows | {example.digest for example in examples}
+        rows = inherited.rows | {example.digest for example in own + validation}
         seen = Seen(rows=rows, wordings=inherited.wordings | words)
         save_checkpoint(output, base, origin, state.progress.best, seen)
     best = state.progress.best
@@ -140,13 +147,13 @@ def _words(tasks: Sequence[Labelled]) -> set[str]:
     return {option for words in wordings for option in words}
 
 
-def _used_ids(planner: Planner, examples: Sequence[Example], words: set[str]) -> set[int]:
+def _used_ids(planner: Planner, examples: Iterable[Example], words: set[str]) -> set[int]:
     vocabulary = planner.vocabulary
     used = set(vocabulary.pair((), ()).ids)
-    for option in words.union(*(example.ask.options for example in examples)):
-        used.update(vocabulary.encode(option))
+    options = set(words)
     for example in examples:
+        options.update(example.ask.options)
         before, after = planner.form.frame(example.ask)
         passage = vocabulary.passage(before, example.ask.text, after)
         used.update(passage.before, passage.text, passage.after)
-    return used
+    return used.union(*map(vocabulary.encode, options))

@@ -1,7 +1,6 @@
 """The output folder while training is under way: what a killed run needs to go on."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from razbor.contracts.errors import ConflictError, InputError
+from razbor.files.writing import complete_or_absent
 from razbor.training.splits import Split
 
 UNFINISHED = "unfinished"
@@ -65,9 +65,5 @@ def state_file(folder: Path) -> Path:
 
 def write_whole(path: Path, content: bytes) -> None:
     """A kill or a power cut leaves the old file or the new one."""
-    draft = path.with_suffix(".draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with complete_or_absent(path) as draft:
+        draft.write_bytes(content)

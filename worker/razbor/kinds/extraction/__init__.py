@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -44,10 +45,14 @@ class Extraction(Kind):
     def read(self, row: Row) -> Reading:
         if row.response is None:
             raise InputError("no response: each row needs the chat completion that its values came in")
-        return read_completion(row.response)
+        reading = read_completion(row.response)
+        # Not the log-probabilities, which a server never gives twice alike.
+        said = f"{reading.get('fault')} {squeezed(reading.get('json', ''))}"
+        return reading | {"identity": blake2b(said.encode(), digest_size=16).hexdigest()}
 
     def trains_only(self, cells: Mapping[str, Any]) -> bool:
-        return squeezed(str(as_text(cells.get("distorted")) or "")) not in _NOT_DISTORTED
+        marks = (cell for name, cell in cells.items() if squeezed(name) == "distorted")
+        return any(squeezed(str(as_text(mark) or "")) not in _NOT_DISTORTED for mark in marks)
 
     def answer(self, given: Answer, own: Options | None, proposed: str | None = None) -> str | None:
         """Over a `proposed` answer, the fields to correct are enough. A label has to give them all."""
@@ -127,6 +132,6 @@ def _corrected(old: Any, new: Any) -> Any:
     if new is MISSING:
         return old
     if isinstance(new, str) and old is not None and not isinstance(old, str):
-        parsed = _parsed(new.replace(",", ".") if type(old) in (int, float) else new)
+        parsed = _parsed(squeezed(new).replace(",", ".") if type(old) in (int, float) else new)
         return new if parsed is MISSING or too_deep([parsed]) else parsed
     return new

@@ -49,7 +49,7 @@ def as_written(value: Any) -> str:
 
 
 def squeezed(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split())
 
 
 def same(one: Any, other: Any) -> bool:

@@ -1,6 +1,6 @@
 """`match`: which entry of a registry a name stands for, whatever scripts the two are in."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
@@ -11,8 +11,10 @@ from razbor.contracts.model import NAME_ENCODER, ModelRef
 from razbor.contracts.result import Answer
 from razbor.contracts.review import ReviewOption
 from razbor.contracts.row import Row
+from razbor.contracts.table import ColumnNames
 from razbor.contracts.task import NONE, NONE_WORDS
 from razbor.kinds.kind import Kind, Options
+from razbor.kinds.match.columns import name_columns
 from razbor.scoring.names.words import words_of
 from razbor.store import registry
 from razbor.store.calibrations import Fitted
@@ -28,6 +30,12 @@ if TYPE_CHECKING:
 class Match(Kind):
     subject = "name"
     built_in = NAME_ENCODER
+
+    def text_columns(self, cells: Mapping[str, Any], names: ColumnNames) -> tuple[str, ...]:
+        usual = (
+            ("name",) if "name" in cells and names.text not in cells else super().text_columns(cells, names)
+        )
+        return name_columns(tuple(cells), next(iter(usual), None))
 
     def read(self, row: Row) -> None:
         if len(row.text) > limits.NAME_CHARACTERS or len(words := words_of(row.text)) > limits.NAME_WORDS:

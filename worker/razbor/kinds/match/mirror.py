@@ -43,7 +43,7 @@ class _Mirror:
             self._numbers, self._last_entry = np.append(self._numbers, numbers), numbers[-1]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _mirror(database: Database, task_id: int, model: ModelRef) -> _Mirror:
     return _Mirror(task_id, model)
 

@@ -13,15 +13,17 @@ from razbor.scoring.names.encoder import NameEncoder
 from razbor.scoring.names.lexicon import Lexicon, Numbers
 from razbor.scoring.names.likeness import CANDIDATES, Floats, Side, likeness
 from razbor.scoring.names.network import DIMENSIONS
-from razbor.scoring.names.words import words_of
+from razbor.scoring.names.words import likeliest_words, with_initials, words_of
 
 SHOWN = 10
 # Up to here the search is exact. Beyond, it scans 32-byte codes, which need no rebuilding as entries come and go.
 EXACT_ENTRIES = 30_000
-_CODE_PARTS, _CODE_BITS = 64, 4
+_CODE_PARTS, _CODE_BITS, _CODE_BLOCK = 64, 4, 32
 _CODEBOOK_SAMPLE = 4_096
 _CHUNK_ENTRIES = 50_000
 _CHUNK_NAMES = 128
+# In log-odds: two letters with no dots may as well be a short name.
+_INITIALS_DOUBT = 0.5
 # The ranker has met no smaller registry, and in one every word would seem common.
 _LEAST_ENTRIES = 64
 
@@ -48,7 +50,7 @@ class NameIndex:
         return len(self.words)
 
     def add(self, keys: Sequence[str], names: Sequence[str]) -> None:
-        new, known = self.lexicon.add([words_of(name) for name in names]), len(self)
+        new, known = self.lexicon.add([likeliest_words(name) for name in names]), len(self)
         width = max(new.shape[1], self.words.shape[1])
         self.words = np.vstack(
             [np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in (self.words, new)]
@@ -64,10 +66,16 @@ class NameIndex:
             self._search.add(self.lexicon.sums(self.words[start : start + _CHUNK_ENTRIES]).numpy())
 
     def keep(self, kept: NDArray[np.bool_]) -> None:
-        self._search.remove_ids(faiss.IDSelectorBatch(np.flatnonzero(~kept)))
+        # Faiss leaves old codes in a part-filled last block, and they would spoil the next that are added.
+        # So that block is taken out too, and put back.
+        places = np.flatnonzero(kept)
+        tail = places[len(places) - len(places) % _CODE_BLOCK :]
+        self._search.remove_ids(faiss.IDSelectorBatch(np.concatenate([np.flatnonzero(~kept), tail])))
+        if len(tail):
+            self._search.add(self.lexicon.sums(self.words[tail]).numpy())
         self.words, self._keys, self._shares = self.words[kept], self._keys[kept], None
 
-    def candidates(self, names: Sequence[str]) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+    def candidates(self, names: Sequence[Sequence[str]]) -> Iterator[tuple[NDArray[np.int64], Floats]]:
         """For some of the names at a time: the places of their candidates, and the ranker's inputs for those."""
         entries = max(len(self), _LEAST_ENTRIES)
         if self._shares is None:
@@ -76,23 +84,31 @@ class NameIndex:
         for start in range(0, len(names), _CHUNK_NAMES):
             # A lexicon of their own, so that the registry's does not grow with every name asked for.
             lexicon = Lexicon(self._encoder.vectors)
-            asked = lexicon.add([words_of(name) for name in names[start : start + _CHUNK_NAMES]])
+            asked = lexicon.add(names[start : start + _CHUNK_NAMES])
             places = self._search.search(lexicon.sums(asked).numpy(), count)[1]
             offered = self.words[places.ravel()]
             offered = offered[:, : max(offered.any(axis=0).sum(), 1)].copy()
             sides = Side(lexicon, np.repeat(asked, count, axis=0)), Side(self.lexicon, offered)
             yield places, likeness(*sides, self._shares, count, entries)
 
-    @torch.no_grad()
     def find(self, names: Sequence[str]) -> Found:
-        """An id scores as its best spelling."""
+        """An id scores as its best spelling, under the better reading of the name."""
+        ranked = list(self._ranked([words_of(name) for name in names]))
+        others = {place: words for place, name in enumerate(names) if (words := with_initials(name))}
+        for place, own in zip(others, self._ranked(list(others.values())), strict=True):
+            ranked[place] += [(score - _INITIALS_DOUBT, key) for score, key in own]
         found = Found([], np.full((len(names), SHOWN), -np.inf))
-        for places, features in self.candidates(names):
-            scores = self._encoder.ranker(torch.from_numpy(features))[..., 0].numpy()
-            order = np.argsort(-scores, axis=1, kind="stable")
-            ranked = self._keys[np.take_along_axis(places, order, 1)].tolist()
-            for keys, own in zip(ranked, np.take_along_axis(scores, order, 1), strict=True):
-                best = list(dict.fromkeys(keys))[:SHOWN]
-                found.scores[len(found.keys), : len(best)] = own[[keys.index(key) for key in best]]
-                found.keys.append(best)
+        for scores, own in zip(found.scores, ranked, strict=True):
+            best: dict[str, float] = {}
+            for score, key in sorted(own, reverse=True):
+                best.setdefault(key, score)
+            found.keys.append(list(best)[:SHOWN])
+            scores[: len(best)] = list(best.values())[:SHOWN]
         return found
+
+    @torch.no_grad()
+    def _ranked(self, names: Sequence[Sequence[str]]) -> Iterator[list[tuple[float, str]]]:
+        for places, features in self.candidates(names):
+            scores = self._encoder.ranker(torch.from_numpy(features))[..., 0]
+            for own in zip(scores.tolist(), self._keys[places].tolist(), strict=True):
+                yield list(zip(*own, strict=True))

@@ -102,7 +102,7 @@ def _search(
         for number in range(len(people))
         if number >= min(count, len(people) - CANDIDATES) or draw.random() > _ABSENT
     ]
-    asked = [" ".join(mistyped(name, draw) if draw.random() < _TYPOS else name) for name, _ in people[:count]]
+    asked = [mistyped(name, draw) if draw.random() < _TYPOS else name for name, _ in people[:count]]
     index = NameIndex(encoder)
     index.add([""] * len(present), [" ".join(people[number][1]) for number in present])
     places, features = (np.concatenate(part) for part in zip(*index.candidates(asked), strict=True))

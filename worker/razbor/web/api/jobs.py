@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, BinaryIO
 
 from anyio import to_thread
 from fastapi import Header, Query, Request
@@ -14,18 +14,17 @@ from razbor.client.job import Job
 from razbor.contracts import limits
 from razbor.contracts.http import ResultPage
 from razbor.contracts.job import JobRequest, JobStatus, Lane
+from razbor.contracts.table import Table
 from razbor.contracts.validation import Name
-from razbor.files.formats import format_of
+from razbor.files.formats import Format
 from razbor.web.access import ThisCaller, router_for
 from razbor.web.api.uploads import FILE_BODY, Upload
-from razbor.web.bodies import uploaded
 from razbor.web.site import ThisSite
 
 producers = router_for("producer", tag="jobs")
 uploads = router_for("producer", tag="jobs", body_bytes=limits.UPLOAD_BYTES)
 ROUTERS = (uploads, producers)
 
-Format = Literal["csv", "tsv", "jsonl", "json", "xlsx", "parquet"]
 IdempotencyKey = Annotated[
     Name | None, Header(description="One key gives one job, however often it is sent with the same content.")
 ]
@@ -66,17 +65,11 @@ async def submit_file(
     idempotency_key: IdempotencyKey = None,
 ) -> JobStatus:
     """Store a file's rows as a job, under a stored task."""
-    # These mistakes need not cost an upload.
-    format_of(how.filename)
-    subject = await to_thread.run_sync(site.client.definitions.subject, how.task)
 
-    def submit(copy: Path) -> JobStatus:
-        return site.client.submit(
-            how.task, how.table(copy, subject), idempotency_key=idempotency_key, lane=how.lane
-        ).status()
+    def submit(table: Table) -> JobStatus:
+        return site.client.submit(how.task, table, idempotency_key=idempotency_key, lane=how.lane).status()
 
-    async with uploaded(request) as copy:
-        return await to_thread.run_sync(submit, copy, limiter=site.bulk_threads)
+    return await how.hand_over(request, site, how.task, submit)
 
 
 @producers.get("/v1/jobs/by-key/{key:path}")

@@ -1,7 +1,6 @@
 """The registries of `match` tasks."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from anyio import to_thread
@@ -10,10 +9,8 @@ from fastapi import Query, Request
 from razbor.contracts import limits
 from razbor.contracts.http import RegistryRequest, RegistryUse, Removal
 from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
-from razbor.files.formats import format_of
 from razbor.web.access import router_for
 from razbor.web.api.uploads import FILE_BODY, Upload
-from razbor.web.bodies import uploaded
 from razbor.web.site import ThisSite
 
 reviewers = router_for("reviewer", tag="registry", body_bytes=limits.FORM_BYTES)
@@ -37,14 +34,9 @@ async def update_registry(site: ThisSite, name: str, sent: RegistryRequest) -> R
 async def update_registry_from_file(
     request: Request, site: ThisSite, name: str, how: Annotated[RegistryUpload, Query()]
 ) -> RegistryChange:
-    format_of(how.filename)
-    subject = await to_thread.run_sync(site.client.definitions.subject, name)
-
-    def update(copy: Path) -> RegistryChange:
-        return site.client.registry.update(name, how.table(copy, subject), replace=how.replace)
-
-    async with uploaded(request) as copy:
-        return await to_thread.run_sync(update, copy, limiter=site.bulk_threads)
+    return await how.hand_over(
+        request, site, name, partial(site.client.registry.update, name, replace=how.replace)
+    )
 
 
 @admins.post("/v1/tasks/{name:path}/registry/remove")

@@ -1,6 +1,6 @@
 """Tasks, their labels and their reports."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -11,11 +11,9 @@ from razbor.contracts.http import LabelsRequest, LabelUse
 from razbor.contracts.labels import Imported
 from razbor.contracts.report import Report
 from razbor.contracts.task import SentTask, TaskVersion, Words
-from razbor.files.formats import format_of
 from razbor.pipeline.intake import Rows
 from razbor.web.access import ThisCaller, router_for
 from razbor.web.api.uploads import FILE_BODY, Upload
-from razbor.web.bodies import uploaded
 from razbor.web.site import Site, ThisSite
 
 anyone = router_for(None, tag="tasks")
@@ -63,14 +61,9 @@ async def import_labels_file(
     request: Request, site: ThisSite, name: str, how: Annotated[LabelsUpload, Query()]
 ) -> Imported:
     """Import a file of labelled rows."""
-    format_of(how.filename)
-    subject = await to_thread.run_sync(site.client.definitions.subject, name)
-
-    def learn(copy: Path) -> Imported:
-        return _learn(site, name, how.table(copy, subject, how.label_column, labelled=True), how)
-
-    async with uploaded(request) as copy:
-        return await to_thread.run_sync(learn, copy, limiter=site.bulk_threads)
+    return await how.hand_over(
+        request, site, name, partial(_learn, site, name, use=how), how.label_column, labelled=True
+    )
 
 
 def _learn(site: Site, task: str, rows: Rows, use: LabelUse) -> Imported:

@@ -1,13 +1,21 @@
 """A table sent as a request's body."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from anyio import to_thread
+from fastapi import Request
 from pydantic import BaseModel, Field
 
-from razbor.contracts.table import ColumnNames, Subject, Table
+from razbor.contracts.table import ColumnNames, Table
 from razbor.contracts.task import Words
+from razbor.files.formats import format_of
 from razbor.files.reading import read_table
+from razbor.web.bodies import uploaded
+from razbor.web.site import Site
+
+Outcome = TypeVar("Outcome")
 
 FILE_BODY: dict[str, Any] = {
     "requestBody": {
@@ -26,8 +34,23 @@ class Upload(BaseModel):
     text_column: Words | None = None
     sheet: Words | None = None
 
-    def table(
-        self, copy: Path, subject: Subject, label_column: str | None = None, *, labelled: bool = False
-    ) -> Table:
+    async def hand_over(
+        self,
+        request: Request,
+        site: Site,
+        task: str,
+        use: Callable[[Table], Outcome],
+        label_column: str | None = None,
+        *,
+        labelled: bool = False,
+    ) -> Outcome:
+        # These mistakes need not cost an upload.
+        format_of(self.filename)
+        subject = await to_thread.run_sync(site.client.definitions.subject, task)
         names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject)
-        return read_table(copy, names, sheet=self.sheet, labelled=labelled, name=self.filename)
+
+        def read(copy: Path) -> Outcome:
+            return use(read_table(copy, names, sheet=self.sheet, labelled=labelled, name=self.filename))
+
+        async with uploaded(request) as copy:
+            return await to_thread.run_sync(read, copy, limiter=site.bulk_threads)

@@ -36,7 +36,7 @@ export class Options {
     const numbered = this.numbered;
     for (const item of this.items.filter((own) => !own.matches(".none"))) {
       item.hidden = !this.shown.includes(item);
-      item.querySelector("kbd").textContent = numbered.indexOf(item) + 1 || "";
+      item.querySelector("kbd")?.replaceChildren(numbered.indexOf(item) + 1 || "");
     }
     // An audit suggests nothing, so Enter does nothing until the person has searched or chosen.
     this.choose((searching ? this.shown[0] : this.suggested) ?? null);

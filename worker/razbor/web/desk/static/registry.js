@@ -17,12 +17,12 @@ export class Registry {
   }
 
   get chosen() { return this.list.chosen; }
-  get none() { return this.list.none; }
-  get numbered() { return this.list.numbered; }
   get shown() { return this.list.numbered; }
 
   move(step) {
-    this.list.move(step);
+    const atTop = [null, this.list.shown[0]].includes(this.chosen);
+    if (step < 0 && atTop) this.list.choose(this.list.none);
+    else this.list.move(step);
   }
 
   async filter(query) {

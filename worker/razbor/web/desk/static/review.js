@@ -61,8 +61,6 @@ const skip = () => act(() => hand.skip());
 
 function filter() {
   options?.filter(search.value);
-  // After a name, digits are a date of birth and no answer.
-  if (options instanceof Registry) desk.classList.toggle("typing-digits", search.value !== "");
   showWhetherFound();
 }
 
@@ -92,7 +90,8 @@ function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey }) {
   if (!options) return undefined;
   // With Num Lock off, the keypad holds arrows.
   const digit = code.match(/^Digit(\d)$/)?.[1] ?? (code.startsWith("Numpad") ? key.match(/^\d$/)?.[0] : undefined);
-  if (digit && !desk.matches(".typing-digits")) {
+  // In a registry, digits are an id or a date of birth, and no answer.
+  if (digit && !desk.matches(".typing-digits, [data-panel=registry]")) {
     return () => answer(digit === "0" ? options.none : options.numbered[digit - 1]);
   }
   const always = {

@@ -1,0 +1,5 @@
+name: meter-faults
+type: extraction
+fields:
+  street:
+  meter: {pattern: '\d{7}'}

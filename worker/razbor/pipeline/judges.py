@@ -1,0 +1,90 @@
+"""A worker process's loaded judges, and what it does about a load that kills it."""
+
+import logging
+from datetime import timedelta
+
+from cachetools import LRUCache
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import ModelError, UnavailableError
+from razbor.kinds import kind_of
+from razbor.kinds.judge import Judge
+from razbor.store import calibrations, jobs, loads, notices
+from razbor.store.database import Database
+from razbor.store.jobs import Job
+from razbor.store.patience import despite_outages
+from razbor.store.tasks import Version
+
+logger = logging.getLogger(__name__)
+
+_KEPT = 8
+_FATAL_LOADS = 3
+_REST_AFTER_FATAL_LOADS = timedelta(minutes=1)
+
+Loaded = tuple[Judge, dict[int, float]]
+"""With the thresholds at which its calibration releases what earlier ones rejected."""
+
+
+class Judges:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._judges: LRUCache[tuple[int, int | None], Loaded] = LRUCache(_KEPT)
+
+    def ready(self, job: Job, version: Version) -> Loaded | None:
+        """None while loading rests."""
+        key = version.id, version.calibration
+        if key not in self._judges and not self._load_first(job, version):
+            return None
+        self._judges[key][0].load()
+        return self._judges[key]
+
+    def _load_first(self, job: Job, version: Version) -> bool:
+        """Load what is new to this process, unless loading rests. A death in a later load leads here too.
+
+        The attempt is counted beforehand, since a death may leave nobody to report it. Of processes that
+        load side by side only one counts, so that one kill of their worker is one death.
+        """
+        with self._database.try_lock("load", version.id) as first:
+            with self._database.transaction() as connection:
+                attempts, age = loads.unfinished(connection, version.id)
+                # A job without an error is new, or someone has come to wait for it: the cause may be gone.
+                if job.error and age < _REST_AFTER_FATAL_LOADS:
+                    return False
+                if first and attempts >= _FATAL_LOADS:
+                    _block(connection, job, version)
+                    return False
+                if first:
+                    loads.note(connection, version.id, attempts + 1)
+            try:
+                self._judges[version.id, version.calibration] = self._loaded_judge(version)
+            except (ModelError, UnavailableError):
+                despite_outages(lambda: self._outlived_load(version))
+                raise
+            despite_outages(lambda: self._outlived_load(version))
+        return True
+
+    def _outlived_load(self, version: Version) -> None:
+        with self._database.transaction() as connection:
+            loads.forget(connection, version.id)
+
+    def _loaded_judge(self, version: Version) -> Loaded:
+        fitted = None
+        if version.calibration is not None:
+            with self._database.transaction() as connection:
+                fitted = calibrations.fitted(connection, version.task_id, version.calibration)
+        judge = kind_of(version.task).judge(self._database, version, fitted)
+        judge.load()
+        return judge, fitted.releases if fitted else {}
+
+
+def _block(connection: Connection, job: Job, version: Version) -> None:
+    error = (
+        f"Loading the model {version.model.name} for task {version.task.name!r} keeps killing the worker's "
+        "process, most likely for lack of memory. Give the worker more, or lower RAZBOR_PROCESSES; its log "
+        "shows each crash. The rows stay queued, and workers try again every minute."
+    )
+    logger.warning("job.blocked", extra={"job": job.id, "cause": error})
+    jobs.block_all(connection, version.id, error)
+    # Leaves room for one more attempt.
+    loads.note(connection, version.id, _FATAL_LOADS - 1)
+    notices.send(connection)
