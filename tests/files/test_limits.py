@@ -88,7 +88,7 @@ def test_a_file_larger_than_memory_is_read(tmp_path, name, start, row, end):
 )
 def test_a_row_larger_than_memory_costs_only_itself(tmp_path, name, start, end):
     counts = read_capped(save(tmp_path / name, [start], repeat("x" * MIB, 120), [end]))
-    assert counts == {"good": 2, "The row is larger than 1 MiB. Shorten it.": 1}
+    assert counts == {"good": 2, "The row is larger than 4 MiB. Shorten it.": 1}
 
 
 def test_an_unclosed_quote_does_not_hold_the_rest_of_the_file_in_memory(tmp_path):
@@ -109,7 +109,7 @@ PAST_A_LIMIT = {
     "quotes.csv": ("id,text\n" + 'a","b\n' * 200_000, "broken throughout"),
     "keys.jsonl": ("".join(f'{{"text": "a", "k{n}": 1}}\n' for n in range(2_000)), "1,000 columns"),
     "deep.json": ('[{"text": ' + "[" * 100_000, "nested"),
-    "long.json": ('[{"text": "' + "x" * 4 * MIB + '"}]', "larger than 1 MiB"),
+    "long.json": ('[{"text": "' + "x" * 8 * MIB + '"}]', "larger than 4 MiB"),
     "aliases.yaml": (ALIASES, "20,000 values"),
     "repeats.yaml": (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 5_000}]", "too large"),
     "deep.yaml": ("a: " + "[" * 100_000, "nested"),
@@ -130,7 +130,7 @@ HEADER = b'<row r="1"><c r="A1" t="inlineStr"><is><t>text</t></is></c></row>'
     ("rows", "message"),
     [
         ([b"<row/>" * MIB] * 20, "unpacks to 120 MiB"),
-        ([b"<row>", b"<c/>" * 6 * MIB, b"</row>"], "larger than 1 MiB"),
+        ([b"<row>", b"<c/>" * 6 * MIB, b"</row>"], "larger than 4 MiB"),
         ([b'<row r="9"><c r="XFD9"><v>1</v></c></row>'], "1,000 columns"),
         ([b'<row r="4000000000"><c><v>1</v></c></row>'], "more rows than"),
     ],
@@ -146,10 +146,10 @@ def test_a_small_parquet_file_that_repeats_a_huge_value_is_refused(tmp_path):
 
 
 def test_a_parquet_row_past_the_limit_costs_only_itself(tmp_path):
-    pq.write_table(pa.table({"text": ["a", "x" * 2 * MIB, "b"]}), tmp_path / "in.parquet")
+    pq.write_table(pa.table({"text": ["a", "x" * 5 * MIB, "b"]}), tmp_path / "in.parquet")
     assert read_capped(tmp_path / "in.parquet", 768 * MIB)["good"] == 2
 
 
 def test_a_parquet_file_that_is_one_huge_row_is_refused_before_it_is_unpacked(tmp_path):
     pq.write_table(pa.table({"text": ["x" * 80 * MIB]}), tmp_path / "in.parquet", compression="zstd")
-    assert "larger than 1 MiB" in read_capped(tmp_path / "in.parquet", 256 * MIB)["refused"]
+    assert "larger than 4 MiB" in read_capped(tmp_path / "in.parquet", 256 * MIB)["refused"]

@@ -83,7 +83,7 @@ def test_a_step_reads_what_scoring_reads_and_padding_or_passes_change_no_gradien
     def step():
         torch.manual_seed(0)
         base = open_base(source, tmp_path)
-        student = Student(base.encoder, base.head, range(base.vocabulary.size), [3], "fp32")
+        student = Student(base.encoder, base.head, range(base.encoder.config.vocab_size), [3], "fp32")
         for module in student.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = 0

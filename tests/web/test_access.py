@@ -45,11 +45,14 @@ def test_each_role_is_kept_to_its_own_routes(producer, reviewer, admin):
 
     every = {f"{how} {path}" for how, path in OPERATIONS}
     assert forbidden(admin) == set()
-    assert forbidden(producer) == {route for route in every if "/reviews/" in route or "/labels" in route}
+    assert forbidden(producer) == {
+        route for route in every if re.search("/reviews/|/labels|/registry", route)
+    }
     assert {route for route in every - forbidden(reviewer) if "/reviews/" not in route} == {
         *(f"GET {path}" for path in (*OPEN, "/metrics", "/v1/status", "/v1/tasks")),
         "GET /v1/tasks/999999",
         "GET /v1/tasks/999999/report",
+        "POST /v1/tasks/999999/registry/search",
     }
 
 

@@ -98,8 +98,8 @@ class _Window:
     def next_character(self) -> str:
         """Moves past white space. Empty at the end of the file."""
         while True:
-            if len(self.text) - self.at <= limits.ROW_BYTES and (
-                more := self._file.read(2 * limits.ROW_BYTES)
+            while len(self.text) - self.at <= limits.ROW_BYTES and (
+                more := self._file.read(limits.ROW_BYTES // 4)
             ):
                 self.text, self.at = self.text[self.at :] + more, 0
             space = _SPACE.match(self.text, self.at)
