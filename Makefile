@@ -11,7 +11,7 @@ test: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 demo: export RAZBOR_HOME := $(CURDIR)/.demo/home
 demo: $(VENV)/.plain

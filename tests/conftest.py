@@ -13,6 +13,13 @@ from razbor.contracts.settings import Settings
 from samples import OPTIONS
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share servers that take seconds to start, so one process runs them all."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_outside_settings():
     """A developer's own razbor must not be touched."""

@@ -12,7 +12,7 @@ from benchmarks.speed.installation import installation, peak_megabytes, timed_jo
 
 from razbor import Task
 
-FIELDS, LABELS, DOCUMENTS = 11, 600, 10_000
+FIELDS, LABELS, DOCUMENTS = 11, 600, 5_000
 
 
 def _values(receipt):
@@ -55,6 +55,7 @@ def run(receipts):
         client.submit(task, labels, lane="bulk").wait()
         job, rate = timed_job(client, task, rows)
         print(f"From Python, submit included: {rate:,.0f} documents a second ({next(job.stream()).path}).")
+        del rows
         started = time.perf_counter()
         job = client.submit(task, file)
         submitted = time.perf_counter()

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.names import ranking, served
+from benchmarks.names import million, promise, ranking
 
 PARTS = {
     "ranking": ranking.run,
-    "absent": served.absent,
-    "million": served.million,
-    "exactness": served.exactness,
+    "absent": promise.run,
+    "million": million.run,
+    "exactness": million.exactness,
 }
 
 if __name__ == "__main__":

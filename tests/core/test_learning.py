@@ -276,3 +276,12 @@ def test_a_fit_that_fails_keeps_the_labels_and_says_why(new_settings, new_task, 
     with Client(settings.model_copy(update={"embedder": "none"})) as mended:
         mended.learn(task, requests(150))
         assert mended.report(task.name).task.threshold is not None
+
+
+def test_rewording_a_listed_option_warns_that_its_labels_are_left_behind(idle_client, new_task):
+    task = new_task(options=["roads", "heating", "waste"])
+    idle_client.learn(task, requests(30), wait=False)
+    (warning,) = idle_client.task(new_task(name=task.name, options=["potholes", "heating", "waste"])).warnings
+    assert "`roads: new words`" in warning
+    kept = {"roads": "potholes", "heating": None, "waste": None}
+    assert idle_client.task(new_task(name=task.name, options=kept)).warnings == []

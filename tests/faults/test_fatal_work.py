@@ -14,7 +14,7 @@ from faults.traffic import citizens
 from processes import eventually
 from razbor.contracts import queues
 from razbor.contracts.errors import InputError, ModelError, UnavailableError
-from razbor.pipeline import submit
+from razbor.pipeline import messages
 from razbor.pipeline.batch import BatchWorker
 from razbor.scoring import models
 
@@ -131,8 +131,8 @@ def test_a_message_that_nobody_outlives_is_rejected_unread_and_a_good_one_is_not
 
 def test_a_message_that_comes_again_all_through_an_outage_is_not_rejected(cluster, task, monkeypatch):
     database = cluster.client.session.database
-    monkeypatch.setattr(submit, "version_of", Mock(side_effect=UnavailableError))
+    monkeypatch.setattr(messages, "submit", Mock(side_effect=UnavailableError))
     for _ in range(10):
-        assert submit.admit_again(database, "patient")
+        assert messages.admit_again(database, "patient")
         with pytest.raises(UnavailableError):
-            submit.submit_again(database, message(task, "patient"), "patient", default_model="unused")
+            messages.submit_again(database, message(task, "patient"), "patient", default_model="unused")

@@ -6,9 +6,9 @@ import pytest
 
 from processes import razbor
 from razbor.contracts.report import OptionError, Report
+from razbor.contracts.wording import Wording
 from razbor.reports.page import report_page
 from razbor.reports.plot import Plot
-from razbor.reports.wording import Wording
 from samples import OPTIONS, requests
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts.job import JobStatus, RejectedMessage
 from razbor.contracts.review import QueueDepth
@@ -35,6 +36,7 @@ class TaskStatus(BaseModel):
     drift_at: datetime | None = Field(description="When audits last showed an error above the target.")
     reviews: QueueDepth
     advice: str | None = Field(description="What is in the way of accepting rows, and what to do next.")
+    russian_advice: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
 
     @property
     def audited_error(self) -> float | None:

@@ -19,7 +19,8 @@ _SPACE = re.compile(r"\s*")
 _SHAPE = 'Write one object for each row, such as {"id": "1", "text": "..."}.'
 
 
-_PLAIN_DECODER = json.JSONDecoder(parse_int=str, strict=False)
+# For keys and for where a row ends. It spends no time on numbers.
+_PLAIN_DECODER = json.JSONDecoder(parse_int=len, parse_float=len, strict=False)
 
 
 def read_json(path: Path, names: ColumnNames, *, labelled: bool) -> Table:

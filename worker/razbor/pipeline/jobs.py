@@ -19,7 +19,7 @@ from razbor.store import calibrations, feed, jobs, notices, pending, rejections,
 from razbor.store.database import Database
 from razbor.store.jobs import Baton, Job
 
-_PAGE_ROWS = 500
+_PAGE_ROWS = 1_000
 
 
 def find(database: Database, name: int | str) -> Job:

@@ -3,9 +3,11 @@
 from sqlalchemy import Connection
 
 from razbor.contracts.overview import Overview, TaskStatus, WorkerStatus
-from razbor.contracts.report import Calibration, Report
+from razbor.contracts.report import Report
+from razbor.contracts.wording import Wording
 from razbor.kinds import kind_of
 from razbor.pipeline import calibrations
+from razbor.pipeline.advice import advice
 from razbor.pipeline.jobs import status_of
 from razbor.pipeline.tasks import count_labels
 from razbor.store import audits, jobs, rejections, results, reviews, tasks, workers
@@ -14,9 +16,6 @@ from razbor.store.tasks import Version
 
 _SHOWN = 20
 _RECENT_ROWS = 2_000
-_MORE_LABELS = (
-    "Import labelled history with `razbor learn`, or answer reviews with `razbor review` or the desk."
-)
 
 
 def overview(database: Database) -> Overview:
@@ -61,49 +60,7 @@ def _report(connection: Connection, version: Version) -> Report:
         audit_errors=sum(audited.wrong),
         drift_at=version.drift_at,
         reviews=reviews.depth(connection, version.task_id),
-        advice=_advice(version, calibration, labels, fair),
+        advice=advice(Wording("en"), version, calibration, labels, fair),
+        russian_advice=advice(Wording("ru"), version, calibration, labels, fair),
     )
     return Report(task=status, options=version.task.shared_options, calibration=calibration)
-
-
-def _unlearned(calibration: Calibration | None) -> str:
-    if calibration is None or not calibration.unlearned:
-        return ""
-    return (
-        f"There are too few labels of the urgent {', '.join(calibration.unlearned)}, so the model alone watches "
-        "for them, which is slow and raises false alarms. Add examples with `razbor learn --train-only`."
-    )
-
-
-def _advice(version: Version, calibration: Calibration | None, labels: int, fair: int) -> str | None:
-    if version.fit_error:
-        return f"The last fit failed. {version.fit_error}"
-    target = version.task.review.target
-    drift = ""
-    if version.drift_at is not None:
-        drift = (
-            f"Drift: on {version.drift_at:%Y-%m-%d} audits showed an accepted error above the target, "
-            "so older labels no longer set the threshold. "
-        )
-    if target is None or version.threshold is not None:
-        return (drift + _unlearned(calibration)).strip() or None
-    nothing = f"{drift}Nothing is accepted at max_error {target:g}: "
-    if not labels:
-        return (
-            f"{nothing}the task has no labels to check its confidence against. {_MORE_LABELS} "
-            "To accept rows unchecked, set review.min_confidence in the task."
-        )
-    if version.fit_owed:
-        return f"{nothing}a calibration is being fitted."
-    if calibration is None or calibration.labels_needed or calibration.quality is None:
-        least = (
-            f", and it takes at least {calibration.labels_needed}"
-            if calibration and calibration.labels_needed
-            else ""
-        )
-        return (
-            f"{nothing}{fair} of the task's {labels} labels are a fair sample (history and audits, given with "
-            f"today's options, that the model was not trained on){least}. {_MORE_LABELS}"
-        )
-    offer = f" They do support max_error {calibration.offered_error:g}." if calibration.offered_error else ""
-    return f"{nothing}no threshold keeps that rate on the {calibration.fair_labels} fair labels.{offer} {_MORE_LABELS}"

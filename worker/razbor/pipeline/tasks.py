@@ -114,8 +114,21 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
         version=version.number,
         model=str(version.model),
         registry=entries.last_entry + entries.removals,
-        warnings=kind_of(version.task).warnings(),
+        warnings=kind_of(version.task).warnings() + _lost_labels(connection, version),
     )
+
+
+def _lost_labels(connection: Connection, version: Version) -> list[str]:
+    """In a plain list an option's words are its key, so rewording it would quietly cut it off from its labels."""
+    keys = _label_keys(version)
+    lost = {} if keys is None else labels.left_out(connection, version.task_id, keys)
+    if not lost:
+        return []
+    listed = ", ".join(f"{answer!r} ({count:,})" for answer, count in lost.items())
+    return [
+        f"Some labels are not used, since their answer is no option any more: {listed}. If an option was only "
+        f"reworded, keep its key and give the new words after it: `{next(iter(lost))}: new words`."
+    ]
 
 
 def alike(connection: Connection, version: Version) -> list[int]:

@@ -17,7 +17,7 @@ from razbor import logs
 from razbor.contracts.errors import UnavailableError
 from razbor.contracts.settings import Settings
 from razbor.contracts.validation import storable
-from razbor.pipeline.submit import admit_again, submit_again, submit_message
+from razbor.pipeline.messages import admit_again, submit_again, submit_message
 from razbor.queue.app import create_app
 from razbor.queue.broker import FIT, SCORE, Broker
 from razbor.store import jobs, pending

@@ -6,7 +6,8 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from razbor.contracts.report import Report
-from razbor.reports.wording import Language, Wording, templates
+from razbor.contracts.wording import Language, Wording
+from razbor.reports.templating import templates
 
 
 def report_page(report: Report, language: Language) -> str:

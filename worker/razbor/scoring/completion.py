@@ -22,6 +22,7 @@ from razbor.contracts.validation import storable
 
 ALTERNATIVES = 5
 UNLIKELY = -9999.0
+_NO_ALTERNATIVES = [UNLIKELY] * ALTERNATIVES
 
 _NOT_SKELETON = bytes([*range(0x21), *range(0x7F, 0x100)])
 _ESCAPED_BYTES = re.compile(r"(?:bytes:)?((?:.?\\x[89a-f][0-9a-f])+)|<0x([0-9A-F]{2})>")
@@ -90,7 +91,7 @@ def _json_in(content: str) -> str | None:
 
 def _piece(item: Mapping[str, Any]) -> bytes:
     if isinstance(given := item.get("bytes"), list):
-        return bytes(given)
+        return bytes(map(int, given))
     if escaped := _ESCAPED_BYTES.fullmatch(item["token"]):
         return (
             bytes.fromhex(escaped[2]) if escaped[2] else escaped[1].encode().decode("unicode_escape").encode()
@@ -139,14 +140,12 @@ def _inside_quotes(
 
 
 def _logprobs(item: Mapping[str, Any]) -> list[float]:
-    sampled = item["logprob"]
+    sampled, others = float(item["logprob"]), item.get("top_logprobs") or ()
     # A positive number is a probability, or something else; a little over zero is rounding.
     if not sampled < 0.001:
         raise ValueError
-    likeliest = [other["logprob"] for other in item.get("top_logprobs") or () if other["logprob"] is not None]
-    if sampled not in likeliest and all(
-        other["token"] != item["token"] for other in item.get("top_logprobs") or ()
-    ):
+    likeliest = [float(logprob) for other in others if (logprob := other["logprob"]) is not None]
+    if sampled not in likeliest and all(other["token"] != item["token"] for other in others):
         likeliest.append(sampled)
     likeliest.sort(reverse=True)
-    return [max(sampled, UNLIKELY), *(likeliest + [UNLIKELY] * ALTERNATIVES)[:ALTERNATIVES]]
+    return [max(sampled, UNLIKELY), *(likeliest + _NO_ALTERNATIVES)[:ALTERNATIVES]]

@@ -209,3 +209,15 @@ def distinct(connection: Connection, task_id: int, keys: list[str] | None, alike
         alike=alike,
     )
     return [Label(*row) for row in found]
+
+
+def left_out(connection: Connection, task_id: int, keys: list[str]) -> dict[str, int]:
+    """The commonest answers that are not among `keys`, and how many labels have each."""
+    found = run(
+        connection,
+        """SELECT answer, count(*) FROM labels WHERE task_id = :task AND answer <> ALL(CAST(:keys AS text[]))
+           GROUP BY answer ORDER BY 2 DESC, 1 LIMIT 5""",
+        task=task_id,
+        keys=keys,
+    )
+    return dict(found.all())

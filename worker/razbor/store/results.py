@@ -1,8 +1,9 @@
 """Results: one per row."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, Row
 
 from razbor.contracts.result import Status
@@ -15,7 +16,7 @@ class StoredResult(NamedTuple):
     position: int
     external_id: str | None
     options: dict[str, str] | None
-    cells: dict[str, Any]
+    cells_json: str
     status: Status
     choice: str | None
     confidence: float | None
@@ -26,6 +27,11 @@ class StoredResult(NamedTuple):
     answer: str | None
     calibration: int | None
     path: str | None
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        """Parsed when asked for: a page of large rows, all parsed, would keep the garbage collector busy."""
+        return cast(dict[str, Any], from_json(self.cells_json))
 
 
 def save(connection: Connection, job_id: int, results: Sequence[Mapping[str, object]]) -> None:
@@ -108,7 +114,7 @@ def page(connection: Connection, job_id: int, start: int, stop: int) -> list[Sto
     """By position. Arrays come as JSON, which is the quickest to read."""
     found = run(
         connection,
-        """SELECT r.position, external_id, options, cells, coalesce(status, 'queued'), choice, confidence,
+        """SELECT r.position, external_id, options, cells::text, coalesce(status, 'queued'), choice, confidence,
                   to_json(keys), to_json(probabilities), score, reason, answer, calibration, path
            FROM rows r LEFT JOIN LATERAL (
                SELECT * FROM results WHERE job_id = r.job_id AND position = r.position LIMIT 1) s ON true

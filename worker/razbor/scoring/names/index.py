@@ -8,6 +8,7 @@ import faiss
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from razbor.scoring.names.encoder import NameEncoder
 from razbor.scoring.names.lexicon import Lexicon, Numbers
@@ -19,6 +20,7 @@ SHOWN = 10
 # Up to here the search is exact. Beyond, it scans 32-byte codes, which need no rebuilding as entries come and go.
 EXACT_ENTRIES = 30_000
 _CODE_PARTS, _CODE_BITS, _CODE_BLOCK = 64, 4, 32
+_ROUGH_CANDIDATES = 400
 _CODEBOOK_SAMPLE = 4_096
 _CHUNK_ENTRIES = 50_000
 _CHUNK_NAMES = 128
@@ -85,11 +87,19 @@ class NameIndex:
             # A lexicon of their own, so that the registry's does not grow with every name asked for.
             lexicon = Lexicon(self._encoder.vectors)
             asked = lexicon.add(names[start : start + _CHUNK_NAMES])
-            places = self._search.search(lexicon.sums(asked).numpy(), count)[1]
+            places = self._nearest(lexicon.sums(asked), count)
             offered = self.words[places.ravel()]
             offered = offered[:, : max(offered.any(axis=0).sum(), 1)].copy()
             sides = Side(lexicon, np.repeat(asked, count, axis=0)), Side(self.lexicon, offered)
             yield places, likeness(*sides, self._shares, count, entries)
+
+    def _nearest(self, vectors: Tensor, count: int) -> NDArray[np.int64]:
+        if isinstance(self._search, faiss.IndexFlat):
+            return np.asarray(self._search.search(vectors.numpy(), count)[1])
+        # Codes rank roughly, so many more are fetched and then ranked by their true vectors.
+        rough = self._search.search(vectors.numpy(), min(_ROUGH_CANDIDATES, len(self)))[1]
+        stored = self.lexicon.sums(self.words[rough.ravel()]).view(*rough.shape, DIMENSIONS)
+        return np.take_along_axis(rough, (stored @ vectors[..., None])[..., 0].topk(count).indices.numpy(), 1)
 
     def find(self, names: Sequence[str]) -> Found:
         """An id scores as its best spelling, under the better reading of the name."""

@@ -7,7 +7,7 @@ import unicodedata
 _SEPARATORS = re.compile(r"[\s.,;:()\[\]{}<>/\\|_=+*\"«»“”„·•・‧־\-‐‑‒–—−]+|(?<=[а-яё])(?=[А-ЯЁ]\.)")
 # Stress marks, Hebrew and Arabic vowel points, and what is invisible.
 _SILENT = re.compile(
-    r"[\u0300\u0301\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u0652\u00ad\u200b-\u200f\u202a-\u202e\ufeff]"
+    r"[\u0300\u0301\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u0652\u00ad\u200b-\u200f\u202a-\u202e\ufeff\ufffd]"
 )
 _APOSTROPHES = str.maketrans("’‘ʼ`´׳", "''''''")
 _LATIN, _CYRILLIC = re.compile("[a-zë]"), re.compile("[а-я]")

@@ -6,7 +6,8 @@ from typing import Any, cast, get_args
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
-from razbor.reports.wording import Language, Wording, templates
+from razbor.contracts.wording import Language, Wording
+from razbor.reports.templating import templates
 from razbor.web.access import COOKIE, csrf_token
 
 _LANGUAGE_COOKIE = "razbor_language"

@@ -1,10 +1,9 @@
-"""Through the whole queue: the promise when many names are absent, and a registry of a million."""
+"""A registry of a million names: through the whole queue, and its index against exact search."""
 
 import random
 import time
 
 import numpy as np
-from benchmarks.learning.judging import print_header, print_row
 from benchmarks.names.data import families, people
 from benchmarks.speed.installation import installation, peak_megabytes, timed_job, worker_processes
 
@@ -14,45 +13,7 @@ from razbor.scoring import models
 from razbor.scoring.names.index import NameIndex
 from razbor.scoring.names.words import words_of
 
-LABELS, JUDGED = 1_000, 2_000
 MILLION, TIMED, COMPARED = 1_000_000, 20_000, 1_000
-
-
-def absent(data):
-    sets = families(data)
-    sets["russian, made full names"] = people(sets["russian"], sets["russian"], 11_000)
-    print_header(
-        "Names", "max_error", "Accuracy", "Accepted", "Their error", "Absent names matched to someone"
-    )
-    with installation() as client:
-        for name, pairs in sets.items():
-            pairs = list({latin.casefold(): (native, latin) for native, latin in pairs}.values())[:11_000]
-            asked = [
-                {"text": native, "label": str(place) if place % 3 else "none"}
-                for place, (native, _) in enumerate(pairs[: LABELS + JUDGED])
-            ]
-            entries = [
-                {"id": place, "name": latin}
-                for place, (_, latin) in enumerate(pairs)
-                if place % 3 or place >= len(asked)
-            ]
-            for max_error in (0.05, 0.01):
-                task = Task(
-                    name=f"{name} {max_error}", type="match", review={"max_error": max_error, "audit": 0}
-                )
-                client.registry.update(task, entries)
-                client.learn(task, asked[:LABELS])
-                results = client.submit(task, asked[LABELS:]).results(wait=True)
-                right, accepted, none = np.array(
-                    [
-                        (own.choice == own.row["label"], own.status == "accepted", own.row["label"] == "none")
-                        for own in results
-                    ]
-                ).T
-                error = (~right[accepted]).mean() if accepted.any() else "-"
-                print_row(
-                    [name, max_error, right.mean(), accepted.mean(), error, (accepted & ~right)[none].mean()]
-                )
 
 
 def _million(data):
@@ -67,7 +28,7 @@ def _million(data):
     return [latin for _, latin in pairs], asked
 
 
-def million(data):
+def run(data):
     names, asked = _million(data)
     task = Task(name="million", type="match", review={"min_confidence": 0.9})
     with installation(workers=False) as client:

@@ -1,12 +1,8 @@
-"""Russian and English. Templates hold each phrase in both, side by side, so that neither can go missing."""
+"""Russian and English. Each phrase stands in both, side by side, so that neither can go missing."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
-
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
-from razbor.reports.plot import Plot
 
 Language = Literal["ru", "en"]
 
@@ -51,17 +47,3 @@ class Wording:
             if seconds >= (2 * length if length > 60 else length):
                 return f"{seconds // length:.0f}{_SPACE}{self(russian, english)}"
         return f"<{_SPACE}1{_SPACE}{self('мин', 'min')}"
-
-
-def templates(*packages: str) -> Environment:
-    """The templates of these packages, and the report's. All that they print is escaped."""
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "razbor.reports")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.globals["Plot"] = Plot
-    return environment
