@@ -47,7 +47,9 @@ def handle(routes: sqlite3.Connection, event: dict) -> None:
     if event["answer"] is None:
         routes.execute("DELETE FROM routes WHERE job = ? AND position = ?", row)
     else:
-        route = event["id"], event["answer"], event["by"] or "razbor"
+        # An extraction task's answer is an object.
+        answer = event["answer"] if isinstance(event["answer"], str) else json.dumps(event["answer"])
+        route = event["id"], answer, event["by"] or "razbor"
         routes.execute("REPLACE INTO routes VALUES (?, ?, ?, ?, ?)", row + route)
 
 
