@@ -1,6 +1,9 @@
 """Documents of 11 fields through the queue. Each joins the fields of three receipts, with their real tokens."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 from itertools import count, pairwise
 from pathlib import Path
@@ -41,6 +44,12 @@ def _documents(receipts):
         }
 
 
+def _razbor(client, *arguments):
+    command = [Path(sys.executable).with_name("razbor"), *map(str, arguments)]
+    variables = os.environ | client.session.settings.environment()
+    return subprocess.run(command, env=variables, check=True, capture_output=True).stdout
+
+
 def run(receipts):
     rows = [row for row, _ in zip(_documents(receipts), range(LABELS + DOCUMENTS), strict=False)]
     labels, rows = rows[:LABELS], rows[LABELS:]
@@ -55,18 +64,19 @@ def run(receipts):
         client.submit(task, labels, lane="bulk").wait()
         job, rate = timed_job(client, task, rows)
         print(f"From Python, submit included: {rate:,.0f} documents a second ({next(job.stream()).path}).")
-        del rows
         started = time.perf_counter()
-        job = client.submit(task, file)
+        job = client.job(int(_razbor(client, "submit", file, "--task", task.name)))
         submitted = time.perf_counter()
         job.wait()
         decided = time.perf_counter()
-        job.export(Path(folder, "out.jsonl"))
+        _razbor(client, "export", job.id, "-o", Path(folder, "out.jsonl"))
         rates = (
             DOCUMENTS / (stop - start)
             for start, stop in pairwise([started, submitted, decided, time.perf_counter()])
         )
         print(
-            "From a file: submit {:,.0f}, decide and store {:,.0f}, export {:,.0f} a second.".format(*rates)
+            "From a file, by command: submit {:,.0f}, decide and store {:,.0f}, export {:,.0f} a second.".format(
+                *rates
+            )
         )
         print(f"A worker peaks at {max(map(peak_megabytes, worker_processes())):,.0f} MB.")

@@ -1,5 +1,6 @@
 """The `razbor` command."""
 
+import gc
 import io
 import os
 import signal
@@ -50,6 +51,8 @@ def run() -> None:
     # Results are Russian and often JSON, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # At the default of 700, parsing one large row sets the collector off several times.
+    gc.set_threshold(50_000)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app()

@@ -33,6 +33,8 @@ class Record:
     line: int
     cells: Mapping[str, Any]
     error: str | None = None
+    shallow: bool = False
+    """Its reader has checked the nesting already."""
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def _record(line: int, source: str) -> Record:
         return Record(
             line, {}, f"The row has more than {limits.COLUMNS:,} keys. Remove those you do not need."
         )
-    return Record(line, {}, TOO_DEEP) if too_deep(cells) else Record(line, cells)
+    return Record(line, {}, TOO_DEEP) if too_deep(cells) else Record(line, cells, shallow=True)
 
 
 def _sources(path: Path) -> Iterator[tuple[int, str]]:

@@ -71,10 +71,10 @@ def cells_json(record: Record) -> str:
         encoded = to_json(record.cells, inf_nan_mode="null", fallback=str).decode()
     except PydanticSerializationError:
         encoded = _repaired(record)
-    # A file's reader has checked these already; rows from a program have not been.
     if len(encoded) > limits.ROW_BYTES:
         raise LimitError(f"Row {record.line} is larger than the limit of {limits.ROW_BYTES:,} bytes.")
-    if encoded.count("{") + encoded.count("[") > limits.NESTING and too_deep(record.cells):
+    may_be_deep = not record.shallow and encoded.count("{") + encoded.count("[") > limits.NESTING
+    if may_be_deep and too_deep(record.cells):
         raise _nesting_error(record)
     return encoded
 
