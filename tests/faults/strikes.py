@@ -76,10 +76,17 @@ def kill_main(strike: Strike) -> None:
 
 def kill_command(strike: Strike) -> None:
     """The start is its supervisor's part: systemd's or Docker's."""
+
+    def running() -> bool:
+        # It exits if it meets another fault's outage as it starts.
+        if strike.worker.process.poll() is not None:
+            strike.worker.start()
+        return len(strike.worker.family()) > 1
+
     with strike.worker.freezing:
         strike.worker.kill()
         eventually(lambda: not strike.worker.family())
-        strike.worker.start()
+        eventually(running)
 
 
 def kill_at_commit(action: str, when: str, commit: str, strike: Strike) -> None:
