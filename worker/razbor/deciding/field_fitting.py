@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from razbor.deciding.field_risk import Design, FieldRisk, Fields, document_features, opinions
-from razbor.deciding.inputs import Floats, Ints, Mask
+from razbor.deciding.inputs import Floats, Ints, Mask, sample_of
 from razbor.deciding.ngrams import BUCKETS
 from razbor.deciding.softmax import FOLDS, fit_linear
 
@@ -130,7 +130,7 @@ def _calibrate(said: Floats, right: Mask, fair: Mask, folds: Ints, prior: Floats
     """Weights for log-odds, and those out of fold. Picked or distorted rows would skew them, so fair ones rule."""
     stretch = np.array([_CONSTANT] + [1] * (said.shape[1] - 1))
     features = np.stack([np.zeros_like(said), said * stretch], axis=1)
-    counted = fair | ~fair.any()
+    counted = sample_of(fair)
 
     def fit(rows: Mask) -> Floats:
         rows = rows & counted

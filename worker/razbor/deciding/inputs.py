@@ -40,6 +40,11 @@ class Options:
     ordered: bool
 
 
+def sample_of(fair: Mask) -> Mask:
+    """The labels that calibrate and are reported on: the fair ones or, if there are none, all."""
+    return fair | ~fair.any()
+
+
 def ask(score: Score, asked: Mask, rows: Ints | slice = slice(None)) -> Floats:
     """Scores of `rows`, with -inf where not asked for, so that nothing depends on what a cache held."""
     scores = score(asked)[rows] if asked.any() else np.zeros(1)

@@ -7,7 +7,7 @@ import numpy as np
 from razbor.contracts.report import Quality
 from razbor.contracts.task import ReviewPolicy
 from razbor.deciding import metrics
-from razbor.deciding.inputs import Floats, Mask
+from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.threshold import Threshold, choose_threshold
 from razbor.kinds.judge import Fit
 from razbor.kinds.kind import Kind
@@ -53,7 +53,7 @@ class Evidence:
         return choose_threshold(self.confidence[rows], self.wrong[rows], max_error)
 
     def quality(self, policy: ReviewPolicy, threshold: float | None) -> Quality:
-        rows = np.flatnonzero(self.fair | ~self.fair.any()).tolist()
+        rows = np.flatnonzero(sample_of(self.fair)).tolist()
         confidence, wrong = self.confidence[rows], self.wrong[rows]
         if policy.budget is not None:
             threshold = float(np.quantile(confidence, policy.budget))

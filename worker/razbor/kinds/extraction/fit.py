@@ -14,7 +14,7 @@ from razbor.contracts.task import Task
 from razbor.deciding import metrics
 from razbor.deciding.field_fitting import Labelled, fit_field_risk
 from razbor.deciding.field_risk import Fields
-from razbor.deciding.inputs import Floats, Ints, Mask
+from razbor.deciding.inputs import Floats, Ints, Mask, sample_of
 from razbor.deciding.packing import pack
 from razbor.deciding.softmax import FOLDS
 from razbor.kinds.extraction.documents import documents_of
@@ -51,7 +51,7 @@ def fit_fields(task: Task, labels: list[Label]) -> Fit:
 
     fields, confidence = np.full(known.shape, np.nan), np.zeros(len(labels))
     fields[known], confidence[whole] = fit.confidences, fit.documents
-    counted = fair | ~fair.any()
+    counted = sample_of(fair)
     each, wrong = known & counted[:, None], ~right
     flags = _flags({"scope": "document"}, confidence, np.asarray(wrong.any(axis=1)), whole & counted)
     flags += _flags({"scope": "all fields"}, fields, wrong, each)

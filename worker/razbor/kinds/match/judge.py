@@ -9,7 +9,7 @@ from razbor.contracts.errors import RazborError
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.contracts.task import NONE
-from razbor.deciding.inputs import Floats
+from razbor.deciding.inputs import Floats, sample_of
 from razbor.deciding.matching import AS_SHIPPED, MatchScale, cross_fit_scale, too_close
 from razbor.deciding.packing import pack, unpack
 from razbor.kinds.judge import DECIMALS, Batch, Fit, Judge, Verdict
@@ -66,7 +66,7 @@ def fit_names(database: Database, version: Version, labels: list[Label]) -> Fit:
         for label, keys in zip(labels, found.keys, strict=True)
     ]
     fair = np.array([label.fair for label in labels])
-    scale, held_out, losses = cross_fit_scale(found.scores, np.array(answers), fair | ~fair.any())
+    scale, held_out, losses = cross_fit_scale(found.scores, np.array(answers), sample_of(fair))
     return Fit(Fitted(pack(scale)), "rescaled", labels, verdicts_of(found, held_out), losses)
 
 
