@@ -47,12 +47,12 @@ FILL = (
     """INSERT INTO results (job_id, position, status, choice, confidence, probabilities, scores, reason, path)
        SELECT job_id, n, status, choice, confidence, probabilities, scores, reason, path
        FROM results, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
-    """INSERT INTO reviews (job_id, position, task_id, version_id, reason, source, early, rank, turn)
-       SELECT job_id, n, task_id, version_id, reason, source, early, rank, job_id + random()
+    """INSERT INTO reviews (job_id, position, task_id, version_id, reason, chance, pool, lot, rank, turn)
+       SELECT job_id, n, task_id, version_id, reason, chance, pool, lot, rank, job_id + random()
        FROM reviews, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
     "UPDATE jobs SET total = :reviews WHERE id = :job",
-    """INSERT INTO labels (task_id, version_id, digest, text, answer, source)
-       SELECT task_id, v.id, gen_random_uuid(), text, 'roads', 'example'
+    """INSERT INTO labels (task_id, version_id, digest, text, answer, source, blind, chance)
+       SELECT task_id, v.id, gen_random_uuid(), text, 'roads', 'example', true, 0
        FROM versions v, generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
        WHERE v.id = (SELECT version_id FROM jobs WHERE id = :job)""",
     # As if they were fitted already: a fit would be another benchmark.

@@ -7,7 +7,7 @@ from benchmarks.learning.data import Corpus
 from benchmarks.learning.judging import judge, print_header, print_row, threshold
 from benchmarks.learning.scorers import Counted, independent, learn
 
-from razbor.deciding.routing import PLAUSIBLE
+from razbor.deciding.urgency import PLAUSIBLE
 
 MAX_ERROR = 0.05
 SCOPE_LABELS = 3_000

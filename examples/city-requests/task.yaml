@@ -13,3 +13,4 @@ model: cross-encoder/mmarco-mMiniLMv2-L12-H384-v1
 review:
   max_error: 0.05
   always: [gas]
+  watch: [пожар, взрыв, без сознания, задымление, граната]

@@ -43,7 +43,7 @@ def test_history_lets_rows_be_accepted_within_the_error_rate(client, learned):
     share, error = accepted_share_and_error(results)
     assert share > 0.7
     assert error <= 0.07
-    assert {result.reason for result in results} == {None, "low_confidence"}
+    assert {result.reason for result in results} == {None, "low_confidence", "unfamiliar"}
     assert {result.calibration for result in results} == {1}
 
 
@@ -99,7 +99,7 @@ def test_unknown_labels_are_reported_with_their_lines(idle_client, new_task):
     rows.append({"text": "", "label": "roads"})
     with pytest.raises(InputError, match="'газ' on lines 2, 4"):
         idle_client.learn(task, rows, wait=False)
-    assert counts(idle_client, task.name) == (0, 0)
+    assert idle_client.tasks() == []
     imported = idle_client.learn(task, rows, skip_unknown=True, wait=False)
     assert (imported.distinct, imported.unlabelled, imported.skipped) == (2, 1, 3)
 
@@ -143,7 +143,11 @@ def test_after_an_option_is_added_only_fresh_labels_are_fair(idle_client, new_ta
     wider = task.model_copy(update={"options": WITH_LIFTS})
     idle_client.learn(wider, history + requests(5, seed=1, keys=tuple(WITH_LIFTS)), wait=False)
     assert counts(idle_client, task.name) == (25, 5)
-    idle_client.learn(wider, [history[0] | {"label": "lifts"}, *history[1:]], wait=False)
+    mended = [history[0] | {"label": "lifts"}, *history[1:]]
+    imported = idle_client.learn(wider, mended, wait=False)
+    assert (imported.changed, imported.unfair) == (1, {"other options": 20})
+    assert counts(idle_client, task.name) == (25, 5)
+    idle_client.learn(wider, mended, relabelled=True, wait=False)
     assert counts(idle_client, task.name) == (25, 25)
     idle_client.task(task)
     assert counts(idle_client, task.name)[0] < 25
@@ -219,18 +223,6 @@ def test_a_refit_changes_no_decided_row_and_can_be_rolled_back(client, new_task)
     assert [own.active for own in client.calibrations(task.name)] == [True, False]
 
 
-def test_rejected_rows_are_released_when_their_own_group_passes_the_test(client, new_task):
-    task = new_task(options=WITH_LIFTS, review=NO_AUDITS)
-    client.learn(task, requests(200, vague=0.15))
-    job = client.submit(task, requests(300, seed=1, keys=("lifts",)))
-    job.wait()
-    assert job.status().reasons["low_confidence"] > 200
-    answer_reviews(client, task.name, 100)
-    client.catch_up(task.name)
-    job.wait()
-    assert job.status().counts["accepted"] > 100
-
-
 def test_drift_in_the_audits_stops_acceptance_and_status_says_so(client, new_task):
     task = new_task(review={"max_error": 0.05, "audit": 0.5})
     client.learn(task, requests(150))
@@ -270,7 +262,7 @@ def test_calibration_json_goes_out_and_comes_back(client, learned, new_task):
 def test_a_fit_that_fails_keeps_the_labels_and_says_why(new_settings, new_task, tmp_path):
     task, settings = new_task(review=NO_AUDITS), new_settings(embedder=str(tmp_path / "absent"))
     with Client(settings) as broken:
-        with pytest.raises(RazborError, match=r"labels is stored.*absent"):
+        with pytest.raises(RazborError, match=r"labels are stored.*absent"):
             broken.learn(task, requests(150))
         assert "last fit failed" in broken.report(task.name).task.advice
     with Client(settings.model_copy(update={"embedder": "none"})) as mended:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from deciding.made_up import Rows, Topics
-from razbor.contracts.errors import InputError, ModelError
+from razbor.contracts.errors import CalibrationError, ModelError
 from razbor.deciding import packing
 from razbor.deciding.inputs import Texts
 from razbor.deciding.predictor import Predictor
@@ -57,9 +57,14 @@ def test_a_missing_embedder_is_a_clear_error(topics, predictor):
 
 def test_damaged_bytes_and_other_formats_are_refused(predictor, monkeypatch):
     packed = predictor.to_bytes()
-    for damaged in (b"", b"not an archive", packed[: len(packed) // 2]):
-        with pytest.raises(InputError, match="damaged"):
+    for damaged in (
+        b"",
+        b"not an archive",
+        packed[: len(packed) // 2],
+        packed[:900] + bytes(50) + packed[950:],
+    ):
+        with pytest.raises(CalibrationError, match="damaged"):
             Predictor.from_bytes(damaged)
     monkeypatch.setattr(packing, "FORMAT", packing.FORMAT + 1)
-    with pytest.raises(InputError, match="Another version"):
+    with pytest.raises(CalibrationError, match="Another version"):
         Predictor.from_bytes(packed)

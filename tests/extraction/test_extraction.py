@@ -128,7 +128,10 @@ def test_a_budget_sends_the_riskiest_documents(client, new_extraction):
 
 
 def test_a_correction_becomes_the_answer_a_label_and_an_event(client, new_extraction):
-    task, cursor = new_extraction(fields=["street", "house"]), client.feed(limit=10_000, after=0).cursor
+    task, cursor = (
+        new_extraction(fields=["street", "house"], review={"min_confidence": 1}),
+        client.feed(limit=10_000, after=0).cursor,
+    )
     response = completion('{"street": "', ("Лесная", 0.9), '", "house": ', ("5", 0.3), "}")
     job = client.submit(task, [{"id": task.name, "response": response, "office": "2"}])
     job.wait()
@@ -161,7 +164,7 @@ def test_labels_from_before_a_field_was_added_train_and_set_no_threshold(client,
     task = new_extraction(fields=FIELDS[:2])
     client.learn(task, readings(200))
     wider = new_extraction(name=task.name)
-    client.catch_up(wider)
+    client.catch_up(client.task(wider))
     (result,) = client.submit(wider, readings(1, seed=1)).results(wait=True)
     assert (result.reason, result.path, list(result.fields)) == ("uncalibrated", "linear", list(FIELDS))
 

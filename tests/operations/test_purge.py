@@ -50,7 +50,7 @@ def test_a_row_goes_with_its_labels_scores_and_the_calibrations_that_held_it(cli
     purged = client.purge(row_id=task.name)
     assert purged == trial
     (account,) = purged.tasks
-    assert (purged.rows, purged.scores, account.labels, account.calibrations) == (1, 2, 2, 1)
+    assert (purged.rows, purged.scores, account.labels, account.calibrations) == (1, 2, 1, 1)
     assert account.accepted_after > 0.5
     assert tables_holding(client, SECRET) == tables_holding(client, SECRET.upper()) == set()
     assert scalar(client, "SELECT count(*) FROM scores") == scores - 2

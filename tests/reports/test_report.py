@@ -65,7 +65,7 @@ def test_only_options_over_the_target_are_flagged_and_they_come_first(printed):
 
 
 def test_a_task_with_no_labels_has_a_report_that_says_what_to_do(client, new_task):
-    page = report_page(client.report(new_task(review={})), "en")
+    page = report_page(client.report(client.task(new_task(review={}))), "en")
     assert pictures(page) == []
     assert "razbor learn" in page
 

@@ -1,32 +1,36 @@
 """Arguments that several commands share, and what they stand for."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-
-from razbor.cli.terminal import say
 
 if TYPE_CHECKING:
     from razbor import Client, Job, Task
     from razbor.contracts.table import Subject, Table
-    from razbor.contracts.task import TaskVersion
 
 _TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
 InputFile = Annotated[Path, typer.Argument(help="csv, tsv, jsonl, json, xlsx or parquet.", metavar="FILE")]
 TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
 TaskOption = Annotated[str | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")]
-Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, in place of the task's.")]
+Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, for this run.")]
 Options = Annotated[
     list[str] | None, typer.Option("--option", help="An option's words; give it several times.")
 ]
 Question = Annotated[str | None, typer.Option(help="A question; with no options, one to answer yes or no.")]
-MinConfidence = Annotated[float | None, typer.Option(help="Accept from this confidence up, unchecked.")]
-MaxError = Annotated[float | None, typer.Option(help="The error rate allowed among accepted rows.")]
+MinConfidence = Annotated[
+    float | None, typer.Option(help="For this run: accept from this confidence up, unchecked.")
+]
+MaxError = Annotated[
+    float | None, typer.Option(help="For this run: the error rate allowed among accepted rows.")
+]
 IdColumn = Annotated[str | None, typer.Option(help="The column with the rows' ids.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the texts.")]
 LabelColumn = Annotated[str | None, typer.Option(help="The column with the labels.")]
+DateColumn = Annotated[
+    str | None, typer.Option(help="The column with the labelled requests' dates, or `none`.")
+]
 Sheet = Annotated[str | None, typer.Option(help="The sheet to read, in a workbook with several.")]
 JobName = Annotated[str, typer.Argument(help="The job's number, or its idempotency key.", metavar="JOB")]
 Output = Annotated[
@@ -65,30 +69,6 @@ def given_task(
     )
 
 
-def stored_task(
-    client: "Client",
-    task: "Task | str",
-    model: str | None,
-    min_confidence: float | None = None,
-    max_error: float | None = None,
-) -> "TaskVersion":
-    """Store the task with the command line's changes, pinning its model, and print its warnings."""
-    from razbor.contracts.task import Task
-    from razbor.contracts.validation import parse
-
-    changes: dict[str, Any] = {} if model is None else {"model": model}
-    definition = client.task(task).task if isinstance(task, str) else task
-    if min_confidence is not None or max_error is not None:
-        rule = {"min_confidence": min_confidence, "max_error": max_error, "budget": None}
-        changes["review"] = definition.review.model_dump() | rule
-    if changes:
-        task = parse(Task, definition.model_dump() | {"registry": definition.registry} | changes, "The task")
-    stored = client.task(task)
-    for warning in stored.warnings:
-        say(f"Warning: {warning}")
-    return stored
-
-
 def table(
     subject: "Subject",
     file: Path,
@@ -96,6 +76,7 @@ def table(
     text_column: str | None,
     sheet: str | None = None,
     label_column: str | None = None,
+    date_column: str | None = None,
     *,
     labelled: bool = False,
 ) -> "Table":
@@ -104,7 +85,7 @@ def table(
 
     return read_table(
         file,
-        ColumnNames(id_column, text_column, label_column, subject=subject),
+        ColumnNames(id_column, text_column, label_column, subject=subject, date=date_column),
         sheet=sheet,
         labelled=labelled,
     )

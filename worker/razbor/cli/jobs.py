@@ -12,6 +12,7 @@ from razbor.cli import arguments as arg
 from razbor.cli.learning import catch_up, learn_from
 from razbor.cli.status import job_summary
 from razbor.cli.terminal import progress, say
+from razbor.cli.versions import run_of
 
 if TYPE_CHECKING:
     from razbor import Client, Job
@@ -35,6 +36,7 @@ def classify(
     id_column: arg.IdColumn = None,
     text_column: arg.TextColumn = None,
     label_column: arg.LabelColumn = None,
+    date_column: arg.DateColumn = None,
     sheet: arg.Sheet = None,
 ) -> None:
     """Do a whole job: submit, score, write the results. Run it again to resume."""
@@ -54,15 +56,17 @@ def classify(
         names = read().names
         history = None
         if labels is not None:
-            history = arg.table(subject, labels, None, text_column, None, label_column, labelled=True)
-        stored = arg.stored_task(client, given, model, min_confidence, max_error)
-        name = stored.task.name
+            history = arg.table(
+                subject, labels, None, text_column, None, label_column, date_column, labelled=True
+            )
+        run = run_of(client, given, model, min_confidence, max_error)
         if history is not None:
-            learn_from(client, name, history)
+            learn_from(run, history)
         else:
-            catch_up(client, name)
-        key = _resume_key(file, name, stored.version, stored.registry, names, sheet)
-        job = despite_outages(lambda: client.submit(stored.task, read(), idempotency_key=key))
+            catch_up(client, run.version)
+        key = _resume_key(file, run.name, run.version.version, run.version.registry, names, sheet)
+        job = despite_outages(lambda: client.submit(run.version, read(), idempotency_key=key))
+        despite_outages(run.publish)
         if output is not None:
             check_output(output, [], job.total)
         _wait(job, "Run the same command again to resume.")
@@ -92,11 +96,11 @@ def submit(
     given = arg.given_task(task, option, question)
     with Client(own_workers=False) as client:
         rows = arg.table(client.definitions.subject(given), file, id_column, text_column, sheet)
-        stored = arg.stored_task(client, given, model, min_confidence, max_error)
+        run = run_of(client, given, model, min_confidence, max_error)
         # By name, a repeat under the same key is the same content even if the task changed meanwhile.
-        job = client.submit(
-            stored.task.name if isinstance(given, str) else stored.task, rows, idempotency_key=key, lane=lane
-        )
+        by_name = isinstance(given, str) and run.version.published
+        job = client.submit(run.name if by_name else run.version, rows, idempotency_key=key, lane=lane)
+        run.publish()
         print(job.id)
         say(f"Job {job.id} has {job.total:,} rows.")
         _mention_workers(client, job)
@@ -179,8 +183,10 @@ def _finish(client: "Client", job: "Job", output: Path | None) -> None:
         say(f"The results are in {output}.")
     if status.state == "cancelled":
         say(f"`razbor retry {job.id}` queues the cancelled rows again.")
-    if status.reasons.get("uncalibrated") and (advice := client.report(status.task).task.advice):
-        say(advice)
+    if status.reasons.get("uncalibrated") and not status.advice:
+        (version,) = (own for own in client.versions(status.task) if own.version == status.version)
+        if advice := client.report(version).task.advice:
+            say(advice)
     if status.counts.get("failed"):
         raise typer.Exit(DONE_WITH_FAILED_ROWS)
 

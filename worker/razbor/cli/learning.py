@@ -7,14 +7,17 @@ import typer
 
 from razbor.cli import arguments as arg
 from razbor.cli.terminal import activity, percent, say, show_table
+from razbor.cli.versions import Run, run_of
 
 if TYPE_CHECKING:
     from razbor import Client
+    from razbor.contracts.labels import Imported
     from razbor.contracts.table import Table
+    from razbor.contracts.task import TaskVersion
 
 app = typer.Typer()
 calibration = typer.Typer(
-    help="List, roll back, import and export a task's calibrations.", no_args_is_help=True
+    help="List, refit, roll back, import and export a task's calibrations.", no_args_is_help=True
 )
 app.add_typer(calibration, name="calibration")
 
@@ -28,11 +31,15 @@ def learn(
         typer.Option("--train-only", help="The rows were picked by hand: they train, and set no threshold."),
     ] = False,
     skip_unknown: arg.SkipUnknown = False,
+    relabelled: Annotated[
+        bool, typer.Option("--relabelled", help="Every row was checked again, against today's options.")
+    ] = False,
     model: arg.Model = None,
     max_error: arg.MaxError = None,
     id_column: arg.IdColumn = None,
     text_column: arg.TextColumn = None,
     label_column: arg.LabelColumn = None,
+    date_column: arg.DateColumn = None,
     sheet: arg.Sheet = None,
 ) -> None:
     """Import labelled rows and fit a calibration."""
@@ -41,17 +48,30 @@ def learn(
     given = arg.given_task(task)
     with Client(own_workers=True) as client:
         subject = client.definitions.subject(given)
-        rows = arg.table(subject, file, id_column, text_column, sheet, label_column, labelled=True)
-        name = arg.stored_task(client, given, model, max_error=max_error).task.name
-        learn_from(client, name, rows, train_only=train_only, skip_unknown=skip_unknown)
-        if advice := client.report(name).task.advice:
+        rows = arg.table(
+            subject, file, id_column, text_column, sheet, label_column, date_column, labelled=True
+        )
+        run = run_of(client, given, model, max_error=max_error)
+        learn_from(run, rows, train_only=train_only, skip_unknown=skip_unknown, relabelled=relabelled)
+        run.publish()
+        if advice := client.report(run.version).task.advice:
             say(advice)
 
 
-def learn_from(
-    client: "Client", task: str, rows: "Table", *, train_only: bool = False, skip_unknown: bool = False
-) -> None:
-    imported = client.learn(task, rows, train_only=train_only, skip_unknown=skip_unknown, wait=False)
+def learn_from(run: Run, rows: "Table", **use: bool) -> None:
+    client = run.client
+    _tell_import(client.learn(run.version, rows, wait=False, **use), train_only=use.get("train_only", False))
+    if not client.is_stored(run.name):
+        # Its labels must be found under its name, even if the fit fails.
+        run.publish()
+    catch_up(client, run.version)
+    _tell_fit(client, run.version)
+
+
+def _tell_import(imported: "Imported", *, train_only: bool) -> None:
+    from razbor.contracts.wording import Wording
+    from razbor.pipeline.advice import on_unfair
+
     notes = {
         "new or changed": imported.changed,
         "with several answers (the commonest is kept)": imported.disputed or None,
@@ -62,7 +82,16 @@ def learn_from(
     say(f"Labels: {imported.distinct:,} distinct texts{counted}.")
     for fault in imported.faults:
         say(f"  skipped: {fault}")
-    catch_up(client, task)
+    if imported.date_column is not None:
+        undated = f"; {imported.undated:,} rows have none that can be read" if imported.undated else ""
+        say(f"Dates are from the column {imported.date_column!r}{undated}.")
+    if imported.unfair and not train_only:
+        say(f"These train, and set no threshold: {on_unfair(Wording('en'), imported.unfair)}.")
+        if "other options" in imported.unfair:
+            say("If every row was checked against today's options, import the file with --relabelled.")
+
+
+def _tell_fit(client: "Client", task: "TaskVersion | str") -> None:
     fitted = client.report(task).calibration
     if fitted is not None and (quality := fitted.quality) is not None:
         say(
@@ -76,14 +105,14 @@ def learn_from(
         )
 
 
-def catch_up(client: "Client", task: str) -> None:
+def catch_up(client: "Client", task: "TaskVersion | str") -> None:
     """Also for reviews that were answered while no worker ran."""
     client.catch_up(task, while_fitting=activity("Fitting a calibration..."))
 
 
 @calibration.command("list")
 def list_calibrations(task: arg.TaskArgument) -> None:
-    """Show the calibrations of the task's current version."""
+    """Show the calibrations of the task's published version."""
     from razbor import Client
 
     with Client(own_workers=False) as client:
@@ -100,11 +129,24 @@ def list_calibrations(task: arg.TaskArgument) -> None:
                 None if own.threshold is None else f"{own.threshold:.3f}",
                 percent(own.quality.accuracy if own.quality else None),
                 percent(own.quality.accepted if own.quality else None),
-                "in use" if own.active else "",
+                "in use" if own.active else own.fault or "",
             )
             for own in found
         ],
     )
+
+
+@calibration.command()
+def refit(task: arg.TaskArgument) -> None:
+    """Fit a new calibration from the task's labels now."""
+    from razbor import Client
+
+    name = arg.task_name(task)
+    with Client(own_workers=True) as client:
+        client.refit(name, while_fitting=activity("Fitting a calibration..."))
+        _tell_fit(client, name)
+        if advice := client.report(name).task.advice:
+            say(advice)
 
 
 @calibration.command()
@@ -125,7 +167,9 @@ def import_calibration(task: arg.TaskArgument, file: Path, model: arg.Model = No
 
     given, content = arg.given_task(task), read_task_file(file)
     with Client(own_workers=False) as client:
-        client.import_calibration(arg.stored_task(client, given, model).task.name, content)
+        run = run_of(client, given, model)
+        client.import_calibration(run.version, content)
+        run.publish()
     say("Imported. The file holds no evidence for a threshold, so it suits min_confidence and budget.")
 
 

@@ -9,7 +9,20 @@ from typing import Annotated
 
 import typer
 
-from razbor.cli import feed, jobs, keys, learning, models, registry, report, reviews, services, status, upkeep
+from razbor.cli import (
+    feed,
+    jobs,
+    keys,
+    learning,
+    models,
+    registry,
+    report,
+    reviews,
+    services,
+    status,
+    tasks,
+    upkeep,
+)
 from razbor.contracts.errors import RazborError
 
 app = typer.Typer(
@@ -20,7 +33,20 @@ app = typer.Typer(
     # They would print local variables, and with them citizens' texts.
     pretty_exceptions_enable=False,
 )
-for commands in (jobs, status, learning, models, registry, report, reviews, feed, services, keys, upkeep):
+for commands in (
+    jobs,
+    status,
+    tasks,
+    learning,
+    models,
+    registry,
+    report,
+    reviews,
+    feed,
+    services,
+    keys,
+    upkeep,
+):
     app.add_typer(commands.app)
 
 

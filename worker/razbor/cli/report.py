@@ -60,7 +60,7 @@ def _show(report: "Report") -> None:
         threshold = "" if task.threshold is None else f", threshold {task.threshold:.3f}"
         show(f"Calibration {calibration.number} ({calibration.method}){threshold}.")
         if calibration.quality is not None:
-            _show_quality(task, calibration.quality)
+            _show_quality(task, calibration.quality, calibration.unreliable)
     show(f"\nLive: {percent(task.decided_alone)} of the newest {task.recent_rows:,} rows were decided alone.")
     audited = f"{task.audit_errors:,} of {task.audits:,} wrong, {_judged(task, task.audited_error)}"
     show(f"Audits: {audited if task.audits else 'none answered yet'}.")
@@ -84,7 +84,7 @@ def _flags(own: "Flags") -> tuple[object, ...]:
     )
 
 
-def _show_quality(task: "TaskStatus", quality: "Quality") -> None:
+def _show_quality(task: "TaskStatus", quality: "Quality", unreliable: list[str]) -> None:
     show(f"\nOut of fold, on {quality.rows:,} labels{'' if quality.fair else ' that are no fair sample'}:")
     show(f"Accuracy {percent(quality.accuracy)}, ECE {quality.ece:.3f}, AURC {quality.aurc:.3f}.")
     error = f" with an error of {_judged(task, quality.accepted_error)}" if quality.accepted else ""
@@ -108,9 +108,15 @@ def _show_quality(task: "TaskStatus", quality: "Quality") -> None:
     if accepted := [own for own in quality.worst_options if own.accepted]:
         show("")
         show_table(
-            ("option", "accepted", "wrong", "error"),
+            ("option", "accepted", "wrong", "error", ""),
             [
-                (own.option, own.accepted, own.errors, _judged(task, own.error))
+                (
+                    own.option,
+                    own.accepted,
+                    own.errors,
+                    _judged(task, own.error),
+                    "not accepted alone" * (own.option in unreliable),
+                )
                 for own in accepted[:_OPTIONS_SHOWN]
             ],
         )

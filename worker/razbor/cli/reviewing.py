@@ -87,6 +87,8 @@ def _correction(review: Review, typed: str) -> dict[str, str | None]:
 
 def _show(review: Review, most: int) -> None:
     show(f"\n{review.task}, row {review.row_id or review.position}: {review.reason}\n\n{review.text}\n")
+    if review.passage:
+        show(f"Urgent for the words: {review.passage}\n")
     for name, cell in review.columns.items():
         show(f"  {name}: {cell}")
     if review.question:

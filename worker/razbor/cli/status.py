@@ -40,6 +40,7 @@ def job_summary(job: "JobStatus") -> str:
         why = ", ".join(f"{rows:,} {reason}" for reason, rows in job.reasons.items())
         parts.append(f"{count:,} in review ({why})" if name == "review" else f"{count:,} {name}")
     blocked = f"\nWorkers cannot go on: {job.error}" if job.error else ""
+    blocked += f"\n{job.advice}" if job.advice else ""
     return (
         f"Job {job.id} ({job.task}, {job.state}), {job.total:,} rows: {', '.join(parts) or 'none'}.{blocked}"
     )
@@ -66,6 +67,8 @@ def _show_overview(overview: "Overview") -> None:
     for job in overview.jobs:
         if job.error:
             show(f"Job {job.id} cannot go on: {job.error}")
+        if job.advice:
+            show(f"Job {job.id}: {job.advice}")
     if overview.tasks:
         show("")
         show_table(

@@ -42,6 +42,9 @@ def purge(
     if as_json:
         print(purged.model_dump_json(indent=2))
         return
+    if purged.is_empty and not purged.spared:
+        show("Nothing is that old, so nothing was erased.")
+        return
     show(
         f"{'Would erase' if dry_run else 'Erased'}: {purged.rows:,} rows, {purged.jobs:,} whole jobs, "
         f"{purged.scores:,} cached scores, {purged.messages:,} rejected messages."

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Any, Self
 
-from razbor.client.definitions import Definitions, RowsLike, TaskLike, task_from
+from razbor.client.definitions import Definitions, RowsLike, TaskLike, given_from
 from razbor.client.fits import catch_up
 from razbor.client.job import Job
 from razbor.client.keys import Keys
@@ -21,7 +21,7 @@ from razbor.contracts.purge import Purge, Purged
 from razbor.contracts.report import Calibration, Report, RuJevCalibration
 from razbor.contracts.result import Answer, Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
-from razbor.contracts.task import TaskVersion
+from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
 from razbor.pipeline import (
     calibrations,
@@ -34,6 +34,9 @@ from razbor.pipeline import (
     submit,
     tasks,
 )
+from razbor.store import calibrations as stored_calibrations
+from razbor.store import fits
+from razbor.store import tasks as stored_tasks
 
 
 class Client:
@@ -52,6 +55,7 @@ class Client:
         self.definitions = Definitions(self.session.database, self.session.settings.model)
         self.registry = Registry(self.session, self.definitions)
         self._database, self._version = self.session.database, self.definitions.version
+        self._stored = self.definitions.stored
 
     def __enter__(self) -> Self:
         return self
@@ -76,9 +80,9 @@ class Client:
         With `offered` models, a definition may only add a task on one of them, and change none.
         """
         how = parse(Delivery, {"idempotency_key": idempotency_key, "lane": lane}, "The job")
-        given = task_from(task)
+        given = given_from(task)
         table = self.definitions.table(given, rows)
-        if not isinstance(given, str) and given.registry is not None:
+        if isinstance(given, Task) and given.registry is not None:
             self._version(given, offered)
         stored, batons = submit.submit(
             self._database,
@@ -106,12 +110,36 @@ class Client:
     def workers(self) -> list[WorkerStatus]:
         return overview.live_workers(self._database)
 
-    def task(self, task: TaskLike, *, offered: Sequence[str] | None = None) -> TaskVersion:
-        """A stored task by its name; given a definition, it is stored and becomes the current version."""
-        return tasks.describe(self._database, self._version(task, offered))
+    def task(
+        self, task: TaskLike, *, publish: bool = True, offered: Sequence[str] | None = None
+    ) -> TaskVersion:
+        """A stored task by its name. A definition or a version is published, and the result says what changed.
+
+        With `publish=False` the name keeps its meaning. Pass the result to `submit` or `learn` to use that version.
+        """
+        version = self._version(task, offered)
+        if publish and not isinstance(task, str):
+            return tasks.apply(self._database, version, by_admin=offered is None)
+        return tasks.describe(self._database, version)
+
+    def preview(self, task: TaskLike) -> TaskVersion:
+        """What `task` would say of a definition. Nothing is stored."""
+        given = given_from(task)
+        if not isinstance(given, Task):
+            return tasks.describe(self._database, self._stored(given))
+        return tasks.preview(self._database, given, self.session.settings.model)
 
     def tasks(self) -> list[TaskVersion]:
         return tasks.listing(self._database)
+
+    def versions(self, task: TaskLike) -> list[TaskVersion]:
+        return tasks.listing(self._database, self._stored(task).task.name)
+
+    def delete_task(self, name: str) -> None:
+        """Erase a task with its jobs, labels and calibrations. It is refused while any of its rows waits."""
+        from razbor.pipeline import purge
+
+        purge.delete_task(self._database, name)
 
     def learn(
         self,
@@ -120,20 +148,36 @@ class Client:
         *,
         train_only: bool = False,
         skip_unknown: bool = False,
+        relabelled: bool = False,
         wait: bool = True,
     ) -> Imported:
         """Import labelled rows, and have a worker fit a calibration.
 
-        Pass `train_only` for rows that were picked by hand: they train, and set no threshold.
+        Pass `train_only` for rows that were picked by hand: they train, and set no threshold. Pass
+        `relabelled` if rows imported under other options were all checked against today's.
         """
         version = self._version(task)
         table = self.definitions.table(version.task, rows, labelled=True)
-        imported = labels.import_labels(
-            self._database, version, table, train_only=train_only, skip_unknown=skip_unknown
-        )
+        use = labels.Use(train_only, skip_unknown, relabelled)
+        imported = labels.import_labels(self._database, version, table, use)
+        if not self.is_stored(version.task.name):
+            # Its labels must be found under its name, even if the fit fails.
+            self.definitions.publish(task, version)
         if wait:
             catch_up(self.session, version)
+        self.definitions.publish(task, version)
         return imported
+
+    def is_stored(self, name: str) -> bool:
+        with self._database.transaction() as connection:
+            return stored_tasks.published(connection, name) is not None
+
+    def refit(self, task: TaskLike, *, while_fitting: AbstractContextManager[None] | None = None) -> None:
+        """Fit a new calibration from the task's labels now, and wait for it."""
+        version = self._stored(task)
+        with self._database.transaction() as connection:
+            fits.want(connection, version.id)
+        catch_up(self.session, version, None, while_fitting)
 
     def catch_up(
         self,
@@ -143,26 +187,28 @@ class Client:
         while_fitting: AbstractContextManager[None] | None = None,
     ) -> None:
         """Wait for any fit that the task's labels call for. Raises RazborError if that fit fails."""
-        catch_up(self.session, self._version(task), timeout, while_fitting)
+        catch_up(self.session, self._stored(task), timeout, while_fitting)
 
     def report(self, task: TaskLike) -> Report:
-        return overview.report(self._database, self._version(task).id)
+        return overview.report(self._database, self._stored(task).id)
 
     def calibrations(self, task: TaskLike) -> list[Calibration]:
-        version = self._version(task)
+        version = self._stored(task)
         with self._database.transaction() as connection:
-            return calibrations.listing(connection, version)
+            return stored_calibrations.listing(connection, version)
 
     def roll_back(self, task: TaskLike, calibration: int) -> None:
-        calibrations.roll_back(self._database, self._version(task), calibration)
+        calibrations.roll_back(self._database, self._stored(task), calibration)
 
     def import_calibration(self, task: TaskLike, content: Mapping[str, Any]) -> None:
         """Take the temperature and biases of a Ru-Jev calibration.json."""
         given = parse(RuJevCalibration, content, "The calibration")
-        calibrations.import_file(self._database, self._version(task), given)
+        version = self._version(task)
+        calibrations.import_file(self._database, version, given)
+        self.definitions.publish(task, version)
 
     def export_calibration(self, task: TaskLike) -> dict[str, Any]:
-        return calibrations.export_file(self._database, self._version(task)).model_dump()
+        return calibrations.export_file(self._database, self._stored(task)).model_dump()
 
     def correct(
         self,

@@ -9,16 +9,17 @@ from typing import Any
 from razbor.contracts.errors import InputError
 from razbor.contracts.registry import RegistryFile
 from razbor.contracts.table import ColumnNames, Subject, Table
-from razbor.contracts.task import Task
+from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
 from razbor.files.blame import about_file
 from razbor.kinds import kind_of
 from razbor.pipeline import intake, registry, tasks
+from razbor.pipeline.tasks import Given
 from razbor.store.database import Database
 from razbor.store.tasks import Version
 
-TaskLike = Task | Mapping[str, Any] | PathLike[str] | str
-"""A definition, the path of a task file as a `Path`, or the name of a stored task."""
+TaskLike = Task | Mapping[str, Any] | PathLike[str] | str | TaskVersion
+"""A definition, the path of a task file as a `Path`, the name of a stored task, or one of its versions."""
 RowsLike = intake.Rows | PathLike[str]
 
 
@@ -27,9 +28,12 @@ class Definitions:
         self._database, self._default_model = database, default_model
 
     def version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
-        """Store a definition, with the entries of its registry file if that has changed; or look up a name."""
-        given = task_from(task)
-        own = None if isinstance(given, str) else given.registry
+        """Store a definition, with the entries of its registry file if that has changed; or look up a name.
+
+        It publishes nothing.
+        """
+        given = given_from(task)
+        own = given.registry if isinstance(given, Task) else None
         if own is None:
             return tasks.version_of(self._database, given, self._default_model, offered)
         digest = f"{file_digest(own.file)} {own.model_dump_json(exclude={'file'})}"
@@ -38,11 +42,21 @@ class Definitions:
             registry.update(self._database, version, registry_table(own), digest=digest)
         return version
 
-    def subject(self, task: Task | str) -> Subject:
-        """What the task's rows are about. It stores nothing."""
-        return kind_of(self.version(task).task if isinstance(task, str) else task).subject
+    def stored(self, task: TaskLike) -> Version:
+        """For what only reads: a definition stands for its name, and nothing is stored."""
+        return tasks.stored(self._database, given_from(task))
 
-    def table(self, task: Task | str, rows: RowsLike, *, labelled: bool = False) -> Table:
+    def publish(self, task: TaskLike, version: Version) -> None:
+        """Call it once the work with a definition has succeeded. A name or a version publishes nothing."""
+        if not isinstance(task, str | TaskVersion):
+            with self._database.transaction() as connection:
+                tasks.publish(connection, version)
+
+    def subject(self, task: Given) -> Subject:
+        """What the task's rows are about. It stores nothing."""
+        return kind_of(task if isinstance(task, Task) else self.stored(task).task).subject
+
+    def table(self, task: Given, rows: RowsLike, *, labelled: bool = False) -> Table:
         # Only a file needs the subject, and a single row must not pay for the look-up.
         return table_from(
             rows, self.subject(task) if isinstance(rows, PathLike) else "text", labelled=labelled
@@ -68,9 +82,15 @@ def file_digest(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
+def given_from(task: TaskLike) -> Given:
+    return task if isinstance(task, TaskVersion) else task_from(task)
+
+
 def task_from(task: TaskLike) -> Task | str:
     if isinstance(task, Task | str):
         return task
+    if isinstance(task, TaskVersion):
+        return task.task
     if isinstance(task, Mapping):
         return _named(task, "quick", "The task")
     from razbor.files.task_file import read_task_file

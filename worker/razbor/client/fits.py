@@ -15,10 +15,17 @@ def catch_up(
     timeout: float | None = None,
     while_fitting: AbstractContextManager[None] | None = None,
 ) -> None:
-    from razbor.pipeline import sweep
+    from razbor.pipeline import oversight, sweep
 
     # The sweep's part on new labels, in case no worker is running.
     session.wake(sweep.tend(session.database)[0])
+    own_fit, version = session.would_serve(queues.LEARN), tasks.reread(session.database, version)
+    with session.database.transaction() as connection:
+        if own_fit:
+            oversight.want_fit_if_embedder_changed(connection, version, session.settings.embedder)
+        if not version.published:
+            # The sweep keeps only versions in use up to date.
+            oversight.want_fit_if_due(connection, version)
     version = tasks.reread(session.database, version)
     if not version.fit_owed:
         return
@@ -33,4 +40,4 @@ def catch_up(
     if done is None:
         raise TimeoutError(f"The fit is not done after {timeout:g} s. It goes on; wait again.")
     if done.fit_error:
-        raise RazborError(f"The change to the labels is stored, but the fit failed. {done.fit_error}")
+        raise RazborError(f"The labels are stored, but the fit failed. {done.fit_error}")

@@ -17,7 +17,6 @@ from razbor.training.labelled import Labelled
 from razbor.training.watcher import Watcher
 
 if TYPE_CHECKING:
-    from razbor.store.labels import Label, NewLabel
     from razbor.training.names.spellings import Spellings
 
 
@@ -37,7 +36,7 @@ class Sources:
         if isinstance(given, Task):
             return given
         self._stored.add(given)
-        version = tasks.version_of(self._database, given, self._settings.model)
+        version = tasks.stored(self._database, given)
         return (
             version.task
             if version.task.model is None
@@ -54,7 +53,6 @@ class Sources:
         labelled.check_tasks(given, wanted)
         read = []
         for task in by_name.values():
-            found: Sequence[Label | NewLabel]
             if labels:
                 own = [
                     table_from(rows, "text", labelled=True)

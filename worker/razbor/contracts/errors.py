@@ -33,5 +33,9 @@ class ModelError(RazborError):
     """A model that cannot be found or loaded."""
 
 
+class CalibrationError(RazborError):
+    """A stored calibration that cannot be used. Its labels can give another."""
+
+
 class UnavailableError(RazborError):
     """Postgres, Redis or a worker cannot be reached; the same request may work later."""

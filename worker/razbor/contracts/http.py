@@ -33,6 +33,7 @@ class Answered(BaseModel):
 class LabelUse(_Strict):
     train_only: bool = Field(default=False, description="The rows were picked by hand, and set no threshold.")
     skip_unknown: bool = Field(default=False, description="Leave out rows whose label is no option.")
+    relabelled: bool = Field(default=False, description="Every row was checked against today's options.")
 
 
 class LabelsRequest(LabelUse):

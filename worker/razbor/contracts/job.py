@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts import limits
 from razbor.contracts.result import Status
@@ -60,6 +61,11 @@ class JobStatus(BaseModel):
     counts: dict[Status, int]
     reasons: dict[str, int] = Field(description="Rows in review, by reason.")
     error: str | None = Field(description="Why workers cannot go on with this job.")
+    answers_needed: int | None = Field(
+        description="Until its rows that wait in a pool are tested for release."
+    )
+    advice: str | None = Field(description="Why rows that razbor is sure of wait, or should not be trusted.")
+    russian_advice: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
     created_at: datetime
 
 

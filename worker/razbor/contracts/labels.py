@@ -1,6 +1,6 @@
 """Labels as a producer sends them, and what became of them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
@@ -12,6 +12,9 @@ GivenAnswer = (
     | dict[str, Any]
 )
 
+Unfair = Literal["picked", "not blind", "other options", "before drift", "old", "trained on", "repeated"]
+"""Why a label trains, and sets no threshold."""
+
 
 class Answering(BaseModel):
     answer: GivenAnswer = Field(
@@ -22,11 +25,14 @@ class Answering(BaseModel):
 class Imported(BaseModel):
     rows: int
     distinct: int = Field(description="Labelled texts, repeats counted once.")
-    changed: int = Field(description="Those that were new, or had another answer before.")
+    changed: int = Field(description="Those that were new, or had another answer, date or use before.")
     disputed: int = Field(description="Texts given with several answers; the commonest was kept.")
     unlabelled: int
     skipped: int = Field(description="Rows that could not be read, or had an unknown label.")
     faults: list[str] = Field(description="Why, for the first few of them.")
+    date_column: str | None = Field(default=None, description="The column that gave the requests' dates.")
+    undated: int = Field(default=0, description="Rows in which that column held no date.")
+    unfair: dict[Unfair, int] = Field(default={}, description="The texts that set no threshold, by cause.")
 
 
 class RowName(BaseModel):

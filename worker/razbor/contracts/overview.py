@@ -24,7 +24,7 @@ class TaskStatus(BaseModel):
     version: int
     model: str
     labels: int = Field(description="Distinct labelled texts.")
-    fair_labels: int = Field(description="Those that may set a threshold: imported history and audits.")
+    fair_labels: int = Field(description="Those that may set a threshold.")
     calibration: int | None
     threshold: float | None = Field(description="The confidence at which rows are accepted under max_error.")
     max_error: float | None
@@ -34,6 +34,9 @@ class TaskStatus(BaseModel):
     audits: int = Field(description="Answered audits of rows that had cleared the threshold.")
     audit_errors: int
     drift_at: datetime | None = Field(description="When audits last showed an error above the target.")
+    unconfirmed: int = Field(description="Rows that wait because their run is unlike the labels.")
+    recalled: int = Field(description="Rows that wait because audits showed their run to be bad.")
+    answers_needed: int | None = Field(description="Until such rows are tested for release.")
     reviews: QueueDepth
     advice: str | None = Field(description="What is in the way of accepting rows, and what to do next.")
     russian_advice: SkipJsonSchema[str | None] = Field(default=None, exclude=True)

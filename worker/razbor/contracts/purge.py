@@ -45,3 +45,7 @@ class Purged(BaseModel):
     scores: int = Field(description="Entries of the score cache.")
     messages: int = Field(description="Rejected Celery messages erased, or cleared of the row.")
     tasks: list[PurgedTask]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.rows or self.jobs or self.messages or self.tasks)

@@ -40,7 +40,7 @@ class OptionError(BaseModel):
     chosen: int
     accepted: int
     errors: int
-    error: float | None = Field(description="The share of wrong rows among those accepted as this option.")
+    error: float | None = Field(description="The share of wrong rows among those that clear the threshold.")
 
 
 class Flags(BaseModel):
@@ -89,6 +89,12 @@ class Summary(BaseModel):
         default=[], description="`always` keys with too few labels to be recognised by them."
     )
     threshold: float | None = None
+    least_familiarity: float | None = Field(default=None, description="A row under it is `unfamiliar`.")
+    unreliable: list[str] = Field(
+        default=[],
+        description="Options that are not accepted alone: they are wrong over three times the target.",
+    )
+    guarded: bool = Field(default=False, description="False if fitted before razbor had these guards.")
     offered_error: float | None = Field(
         default=None, description="With no threshold: a max_error that holds."
     )
@@ -100,6 +106,7 @@ class Calibration(Summary):
     number: int
     created_at: datetime
     active: bool
+    fault: str | None = Field(description="Why workers could not use it.")
 
 
 class Report(BaseModel):

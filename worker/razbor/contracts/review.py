@@ -22,7 +22,7 @@ class ReviewField(FieldResult):
 
 
 class Review(BaseModel):
-    """A claimed review. An audit hides the model's opinion, so that it cannot sway the answer."""
+    """A claimed review. A blind one hides the model's opinion, so that it cannot sway the answer."""
 
     id: int
     token: str = Field(description="Proof of the claim, needed to answer, renew, skip, release or undo.")
@@ -36,8 +36,12 @@ class Review(BaseModel):
     question: str | None
     columns: dict[str, Any] = Field(description="The row's other columns.")
     reason: Reason
-    options: list[ReviewOption] = Field(default=[], description="Likeliest first, except in an audit.")
-    fields: list[ReviewField] = Field(default=[], description="Riskiest first, except in an audit.")
+    blind: bool = Field(description="The answer measures the model's error, so no opinion of it is shown.")
+    passage: str | None = Field(
+        description="The words that made the row urgent, if it was not the whole text."
+    )
+    options: list[ReviewOption] = Field(default=[], description="Likeliest first, unless blind.")
+    fields: list[ReviewField] = Field(default=[], description="Riskiest first, unless blind.")
     choice: Answer | None
     confidence: float | None
 

@@ -7,6 +7,9 @@ from typing import Any, Literal
 Subject = Literal["text", "name", "response"]
 """What rows are about: it says which column they need, and what that is usually called."""
 
+NO_COLUMN = "none"
+"""As the date column's name: read no dates, whatever the headers say."""
+
 
 @dataclass(frozen=True)
 class ColumnNames:
@@ -19,11 +22,14 @@ class ColumnNames:
     options: str | None = None
     response: str | None = None
     subject: Subject = "text"
+    # A job's key holds this class's repr, and a job reads no dates.
+    date: str | None = field(default=None, repr=False)
 
     @property
     def parts(self) -> dict[str, str]:
         """The parts that have a column."""
-        return {part: name for part, name in vars(self).items() if name is not None and part != "subject"}
+        named = {part: name for part, name in vars(self).items() if name is not None and part != "subject"}
+        return {part: name for part, name in named.items() if (part, name) != ("date", NO_COLUMN)}
 
 
 @dataclass(frozen=True, slots=True)

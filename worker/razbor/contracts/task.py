@@ -87,11 +87,27 @@ class ReviewPolicy(BaseModel):
     budget: float | None = Field(default=None, ge=0, le=1, description="The riskiest share to review.")
     audit: float | None = Field(default=None, ge=0, le=1, description="The share reviewed at random.")
     always: tuple[Words, ...] = Field(default=(), description="Keys that are urgent if even plausible.")
+    watch: tuple[Words, ...] = Field(
+        default=(), max_length=limits.WATCHED, description="Words that make a row urgent, in any form."
+    )
 
-    @field_validator("always", mode="before")
+    @field_validator("always", "watch", mode="before")
     @classmethod
     def _one_or_many(cls, keys: object) -> object:
         return (keys,) if isinstance(keys, str) else keys or ()
+
+    @field_validator("watch")
+    @classmethod
+    def _plain_words(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
+        for phrase in phrases:
+            if not any(map(str.isalnum, phrase)):
+                raise ValueError(f"{phrase!r} has no word to watch for")
+            if any(mark in phrase for mark in ",;*|"):
+                raise ValueError(
+                    f"{phrase!r} would be read as one phrase. Write a list of whole words or phrases, such as "
+                    "[пожар, без сознания]; their other forms are found too"
+                )
+        return phrases
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -105,6 +121,12 @@ class ReviewPolicy(BaseModel):
         if self.min_confidence is None and self.budget is None:
             return self.max_error or DEFAULT_MAX_ERROR
         return None
+
+    @property
+    def rule(self) -> str:
+        """As a task file would say it."""
+        rules = {"max_error": self.target, "min_confidence": self.min_confidence, "budget": self.budget}
+        return next(f"{name}: {value:g}" for name, value in rules.items() if value is not None)
 
     @property
     def audit_share(self) -> float:
@@ -200,3 +222,8 @@ class TaskVersion(BaseModel):
         default=0, description="`match`: a number that grows with each change to the registry."
     )
     warnings: list[str] = []
+    published: bool = Field(default=True, description="The task's name means this version.")
+    changes: list[str] = Field(
+        default=[], description="From the version that was published before this call."
+    )
+    acceptance: str | None = Field(default=None, description="What those changes do to accepting rows.")

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from razbor.deciding.inputs import Mask
+from razbor.deciding.binomial import exceeds
+from razbor.deciding.inputs import Ints, Mask
 
 # While the true error is within the target, a false alarm takes at least this many audits on average.
 AUDITS_PER_FALSE_ALARM = 30_000
 # How many times the odds of an error may have grown.
 ODDS_RATIOS = np.array([2.0, 4.0, 10.0])
+# The chance that one look at a job's audits calls a sound job bad. Each answer brings another look.
+BAD_JOB_RISK = 0.002
 
 
 def drift_start(wrong: Mask, max_error: float) -> int | None:
@@ -24,3 +27,10 @@ def drift_start(wrong: Mask, max_error: float) -> int | None:
     if not len(alarms):
         return None
     return int((totals[alarms[0]] - before[: alarms[0] + 1]).max(axis=1).argmax())
+
+
+def bad_jobs(jobs: Ints, wrong: Mask, max_error: float) -> list[int]:
+    """The jobs whose own audits show an error above the target. That takes far fewer of them than drift."""
+    numbers, places = np.unique(jobs, return_inverse=True)
+    counts = zip(numbers.tolist(), np.bincount(places), np.bincount(places, wrong), strict=True)
+    return [job for job, rows, errors in counts if exceeds(int(rows), int(errors), max_error, BAD_JOB_RISK)]

@@ -31,6 +31,7 @@ class Fit:
     rows: Ints
     probabilities: Floats
     losses: dict[str, float]
+    familiarity: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -85,17 +86,20 @@ def fit(
     shipped: Temperature,
     exact: bool,
     seen: Mask | None = None,
+    first: Mask | None = None,
     seed: int = 0,
 ) -> Fit:
     """`answers` are option indices, with len(options.words) for "none of these".
 
     Labels that the cross-encoder has `seen` in training teach the signals, and say nothing of its scores.
+    Where not all labels can be judged, the `first` ones are.
     """
     seen = np.zeros(len(texts), bool) if seen is None else seen
+    first = np.zeros(len(texts), bool) if first is None else first
     if not texts:
         raise InputError("There are no labels to learn from. Import some with `razbor learn`.")
     # Ordered by a hash of the text, the probe stays mostly the same as labels arrive, and so stays cached.
-    order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair, seen))
+    order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair, ~first, seen))
     signals, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
     rows = order[leaders]
     stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
@@ -103,7 +107,8 @@ def fit(
         rows, answers[rows], held_out, len(options.words), len(texts), score, int(np.sum(~seen[rows]))
     )
     if not labels.unseen:
-        return Fit(Predictor(shipped, labels.options, signals, stacker), rows, np.exp(held_out), {})
+        predictor = Predictor(shipped, labels.options, signals, stacker)
+        return Fit(predictor, rows, np.exp(held_out), {}, evidence.familiarity)
 
     # If scoring every option wins, more rows must be scored that way anyhow, and they check the verdict.
     for budget in (JUDGING,) if exact else (EXACT_PROBE, JUDGING):
@@ -121,12 +126,14 @@ def fit(
 
     predictor = Predictor(plain, labels.options, signals, stacker)
     if winner == "temperature":
-        predictor, held_out = Predictor.of(plain, labels.options), plain_held_out
+        # The signals stay, to tell an unfamiliar text.
+        predictor, held_out = replace(predictor, stacker=None), plain_held_out
     elif winner != "signals":
         cutoff = CASCADES.get(winner, 0)
         blend, held_out = labels.blend(labels.scores(cutoff, JUDGING), cutoff, scale)
         predictor = replace(predictor, blend=blend)
-    return Fit(predictor, rows[: len(held_out)], np.exp(held_out), comparable_losses(candidates))
+    judged, losses = slice(len(held_out)), comparable_losses(candidates)
+    return Fit(predictor, rows[judged], np.exp(held_out), losses, evidence.familiarity[judged])
 
 
 def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) -> Fit:

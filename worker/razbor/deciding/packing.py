@@ -1,7 +1,6 @@
 """Fitted state as bytes: arrays in an npz archive, with no pickle."""
 
 import io
-import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -9,7 +8,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import numpy as np
 from scipy.sparse import csr_array
 
-from razbor.contracts.errors import InputError
+from razbor.contracts.errors import CalibrationError
 
 # Raise it whenever stored numbers would mean something else: new features, hashes, kernels or depths.
 FORMAT = 1
@@ -28,11 +27,14 @@ def unpack(kind: type[State], packed: bytes) -> State:
     try:
         with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
             arrays = dict(archive)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError("The stored calibration is damaged. Fit a new one with `razbor learn`.") from error
-    if arrays.get("format") != FORMAT:
-        raise InputError("Another version of razbor made this calibration. Refit it with `razbor learn`.")
-    state: State = _restore(kind, arrays, "state")
+        state: State | None = _restore(kind, arrays, "state") if arrays["format"] == FORMAT else None
+    except MemoryError:
+        raise
+    # Damaged bytes come out of zipfile, zlib and numpy as a dozen kinds of error.
+    except Exception as error:
+        raise CalibrationError("Its stored state is damaged.") from error
+    if state is None:
+        raise CalibrationError("Another version of razbor made it.")
     return state
 
 

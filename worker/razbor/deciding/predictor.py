@@ -9,6 +9,8 @@ from razbor.contracts.errors import ModelError
 from razbor.deciding.blend import Blend, shortlist
 from razbor.deciding.inputs import Floats, Score, Texts, ask
 from razbor.deciding.packing import pack, unpack
+from razbor.deciding.passages import PassageWatch
+from razbor.deciding.repeats import Repeats
 from razbor.deciding.signals import Signals
 from razbor.deciding.stacker import Stacker
 from razbor.deciding.temperature import Temperature
@@ -20,17 +22,20 @@ class Prediction:
 
     probabilities: Floats
     paths: Sequence[str]
+    familiarity: Floats | None = None
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """`temperature` is always there, for export; it decides only when there are no signals."""
+    """`temperature` is always there, for export; it decides only when there is no stacker."""
 
     temperature: Temperature
     options: int
     signals: Signals | None = None
     stacker: Stacker | None = None
     blend: Blend | None = None
+    watch: PassageWatch | None = None
+    repeats: Repeats | None = None
 
     @staticmethod
     def of(temperature: Temperature, options: int) -> "Predictor":
@@ -45,7 +50,7 @@ class Predictor:
 
     @property
     def method(self) -> str:
-        if self.signals is None:
+        if self.stacker is None:
             return "temperature"
         if self.blend is None:
             return "signals"
@@ -54,7 +59,7 @@ class Predictor:
     @property
     def outcomes(self) -> int:
         """The options, and one more if "none of these" was learned."""
-        return self.options if self.signals is None else len(self.signals.starts)
+        return self.options if self.stacker is None else len(self.stacker.biases)
 
     @property
     def needs_vectors(self) -> bool:
@@ -64,15 +69,17 @@ class Predictor:
         """Calls `score` once at most."""
         if not texts:
             return Prediction(np.zeros((0, self.outcomes)), [])
-        if self.signals is None or self.stacker is None:
-            scores = ask(score, np.ones((len(texts), self.options), bool))
-            return Prediction(self.temperature.probabilities(scores), ["exact"] * len(texts))
         if self.needs_vectors and texts.vectors is None:
             raise ModelError("This calibration needs its embedder. Turn it on, or refit with `razbor learn`.")
-        log_probabilities = self.stacker.log_probabilities(self.signals.evidence(texts))
+        evidence = None if self.signals is None else self.signals.evidence(texts)
+        familiarity = None if evidence is None else evidence.familiarity
+        if evidence is None or self.stacker is None:
+            scores = ask(score, np.ones((len(texts), self.options), bool))
+            return Prediction(self.temperature.probabilities(scores), ["exact"] * len(texts), familiarity)
+        log_probabilities = self.stacker.log_probabilities(evidence)
         if self.blend is None:
-            return Prediction(np.exp(log_probabilities), ["signals"] * len(texts))
+            return Prediction(np.exp(log_probabilities), ["signals"] * len(texts), familiarity)
         asked = shortlist(log_probabilities, self.options, self.blend.cutoff)
         blended = self.blend.log_probabilities(log_probabilities, ask(score, asked))
         paths = np.where(asked.any(axis=1), "shortlist" if self.blend.cutoff else "exact", "signals")
-        return Prediction(np.exp(blended), paths.tolist())
+        return Prediction(np.exp(blended), paths.tolist(), familiarity)

@@ -1,6 +1,8 @@
 """When to refit, and how much to audit."""
 
-from razbor.deciding.threshold import passes
+import math
+
+from razbor.deciding.binomial import passes
 
 # Every refit tests a threshold again, and each test is another chance of luck. So they are spaced.
 GROWTH = 1.4
@@ -11,6 +13,11 @@ BOOSTED_AUDIT = 0.1
 ENOUGH_WAITING = 200
 # Errors that the target allows in the audits, after which more of them would settle nothing soon.
 ENOUGH_ERRORS = 15
+# Errors that the target allows in a pool's answers when they are first tested. Fewer would rarely pass.
+POOL_ERRORS = 6
+# Likewise in the fair labels. If so many give no threshold, more will not soon, and suggestions save time.
+BLIND_ERRORS = 50
+LATER_BLIND_SHARE = 0.25
 
 
 def refit_due(labels_then: int, fair_then: int, labels_now: int, fair_now: int, *, early: bool) -> bool:
@@ -18,6 +25,16 @@ def refit_due(labels_then: int, fair_then: int, labels_now: int, fair_now: int, 
     return _grown(labels_then, labels_now, GROWTH) or _grown(
         fair_then, fair_now, EARLY_GROWTH if early else GROWTH
     )
+
+
+def answers_for_next_test(tested_with: int, max_error: float) -> int:
+    """How many blind answers a pool of waiting rows needs for its next test."""
+    return math.ceil(max(POOL_ERRORS / max_error, GROWTH * tested_with))
+
+
+def blind_share(fair_labels: int, max_error: float) -> float:
+    """Of the reviews of a task that has no threshold."""
+    return 1 if fair_labels < BLIND_ERRORS / max_error else LATER_BLIND_SHARE
 
 
 def audit_rate(base: float, max_error: float, cleared_audits: int, errors: int, waiting_audits: int) -> float:

@@ -27,6 +27,11 @@ class Evidence:
     wording: Floats  # by view: the cosine of the option's own words
     examples: Floats  # how many labels the outcome has
 
+    @property
+    def familiarity(self) -> Floats:
+        """How like the labels each row is. Probabilities cannot tell: they add up to one for any text."""
+        return np.asarray(self.votes[..., -1].max(axis=1) + 2 * self.nearest.max(axis=1).mean(axis=1))
+
 
 @dataclass(frozen=True)
 class Signals:
@@ -58,7 +63,7 @@ def fit_signals(texts: Texts, answers: Ints, options: Options) -> tuple[Signals,
     """
     space, points = fit_space(_with_words(texts, options))
     labels, words = len(texts), np.arange(len(options.words))
-    groups = np.concatenate([find_leaders(points.grams[:labels]), labels + words])
+    groups = np.concatenate([find_leaders(texts.texts, points.grams[:labels]), labels + words])
     answers = np.concatenate([answers, words])
     outcomes = int(answers.max()) + 1
     # One row of each answer stands for a group.

@@ -1,15 +1,13 @@
 """Which rows are accepted: under an error rate, or under a review budget."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, bdtrin, betaincinv, pdtr
+from scipy.special import bdtrin, betaincinv, pdtr
 
+from razbor.deciding.binomial import RISK, least_labels
 from razbor.deciding.inputs import Floats, Ints, Mask
 
-# The chance that a threshold's true error is above the target.
-RISK = 0.1
 OFFERS = [step / 200 for step in range(1, 101)]
 
 
@@ -36,13 +34,8 @@ def choose_threshold(confidence: Floats, wrong: Mask, max_error: float) -> Thres
     if accepted := _most_accepted(ranked, errors, max_error):
         return Threshold(float(ranked[accepted - 1]), accepted, int(errors[accepted - 1]))
     offered = _least_supported(ranked, errors, max_error)
-    needed = math.ceil(math.log(RISK) / math.log1p(-max_error))
+    needed = least_labels(max_error)
     return Threshold(None, offered_error=offered, labels_needed=needed if len(ranked) < needed else None)
-
-
-def passes(rows: int, errors: int, max_error: float) -> bool:
-    """Whether a fair sample shows, with 90% confidence, an error of at most `max_error`."""
-    return rows > 0 and bool(bdtr(errors, rows, max_error) <= RISK)
 
 
 def within_budget(confidence: Floats, recent: Floats, budget: float, rng: np.random.Generator) -> Mask:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
-from razbor.contracts.table import ColumnNames, Subject
+from razbor.contracts.table import NO_COLUMN, ColumnNames, Subject
 
 # Headers of one rank are equally likely, so two of them are ambiguous. A later rank is tried only
 # when the earlier one finds nothing: "Описание" beside "Текст обращения" is some other column.
@@ -20,6 +20,15 @@ _USUAL: dict[str, list[set[str]]] = {
     "question": [{"question"}],
     "options": [{"options"}],
 }
+# Exports have several dates, and any of these will do, so each has a rank of its own.
+_DATES = [
+    {header}
+    for header in (
+        "дата обращения", "дата поступления", "дата создания", "дата регистрации", "дата подачи", "дата заявки",
+        "дата сообщения", "создано", "created at", "created", "created date", "date created", "received at",
+        "received", "submitted at", "дата и время", "дата", "date", "datetime", "timestamp",
+    )
+]  # fmt: skip
 NAME_PARTS = (
     {"surname", "last name", "lastname", "family name", "фамилия"},
     {"name", "first name", "firstname", "given name", "имя"},
@@ -36,7 +45,8 @@ _PARTS: dict[Subject, dict[str, list[set[str]]]] = {
     "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
     "response": {part: _USUAL[part] for part in ("text", "label", "id")} | {"response": [{"response"}]},
 }
-_WITH_FLAG = ("id", "text", "label")
+_WITH_FLAG = ("id", "text", "label", "date")
+_LABELLED_ONLY = ("label", "date")
 _SHOWN_HEADERS = 30
 _SHOWN_CHARACTERS = 40
 
@@ -44,11 +54,11 @@ _SHOWN_CHARACTERS = 40
 def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool = False) -> ColumnNames:
     """The headers that play each part: those in `names`, otherwise the usual ones."""
     check_width(len(headers))
-    found: dict[str, str] = {}
+    found = {"date": NO_COLUMN} if names.date == NO_COLUMN else {}
     for part, matches in candidates(headers, names, labelled=labelled).items():
         asked = getattr(names, part)
         advice = f"Name the right one with --{part}-column." if part in _WITH_FLAG else "Rename the column."
-        if len(matches) == 1:
+        if len(matches) == 1 or (matches and part == "date" and asked is None):
             found[part] = matches[0]
         elif len(set(matches)) < len(matches):
             raise InputError(f"Several {part} columns have the same name: {listed(matches)}. Rename one.")
@@ -75,9 +85,10 @@ def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) ->
     asked = names.parts
     taken = {fold(name) for name in asked.values()}
     found = {}
-    for part, ranks in _PARTS[names.subject].items():
+    dates = {} if names.date == NO_COLUMN else {"date": _DATES}
+    for part, ranks in (_PARTS[names.subject] | dates).items():
         if part not in asked:
-            if labelled or part != "label":
+            if labelled or part not in _LABELLED_ONLY:
                 by_rank = ([h for h, key in folded if key in rank and key not in taken] for rank in ranks)
                 found[part] = next(filter(None, by_rank), [])
         elif asked[part] in headers:

@@ -12,6 +12,18 @@ OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *A
 Result = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 
+def is_output(columns: Collection[str]) -> bool:
+    """Whether a row comes from a results file, even one that somebody has trimmed."""
+    return "choice" in columns and "confidence" in columns
+
+
+def is_outcome(column: str) -> bool:
+    name = column
+    while name.startswith("input_"):
+        name = name.removeprefix("input_")
+    return name in OUTCOME_FIELDS or name.startswith(("p:", "answer:", "value:"))
+
+
 def input_names(columns: Collection[str], reserved: Collection[str] = OUTCOME_FIELDS) -> dict[str, str]:
     """What each input column is called in the output: one named like ours steps aside."""
     taken = {*columns, *reserved}

@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import InputError
+from razbor.contracts.errors import ConflictError, InputError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.result import Answer
 from razbor.contracts.review import ReviewOption
 from razbor.contracts.row import Context, Row
-from razbor.contracts.task import NONE, NONE_WORDS
+from razbor.contracts.task import NONE, NONE_WORDS, Task
 from razbor.kinds.kind import Kind, Options
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.results import StoredResult
 from razbor.store.tasks import Version
 
 if TYPE_CHECKING:
-    from razbor.kinds.judge import Fit, Judge
+    from razbor.kinds.judge import Fit, Judge, Lesson
 
 _SPREADSHEET_WORDS = {"истина": "true", "ложь": "false"}
 _KEYS_SHOWN = 30
@@ -77,6 +76,18 @@ class Choice(Kind):
     def asked(self) -> object:
         return self.yes_no, self.task.question, set(self.task.shared_options or ())
 
+    def check_successor(self, task: Task) -> None:
+        """Renumbering a list would send each option's requests to its neighbour, with full confidence."""
+        before = self.task.options or {}
+        key_before = {plain(words): key for key, words in before.items()}
+        for key, words in (task.options or {}).items():
+            if key in before and (earlier := key_before.get(plain(words), key)) != key:
+                raise ConflictError(
+                    f"The words {words!r} had the key {earlier!r}, and now have {key!r}, which meant "
+                    f"{before[key]!r}. Labels are stored by key, so they would teach the wrong option. "
+                    "Keep each option's key, and give a new option a new one."
+                )
+
     @cached_property
     def _shared_keys(self) -> list[str]:
         return self.outcomes(None)
@@ -100,12 +111,12 @@ class Choice(Kind):
     def judge(self, database: Database, version: Version, fitted: Fitted | None) -> "Judge":
         from razbor.kinds.options.judge import OptionJudge
 
-        return OptionJudge(self, version.model, fitted)
+        return OptionJudge(self, version, fitted)
 
-    def fit(self, database: Database, version: Version, labels: list[Label], embedder: str) -> "Fit":
+    def fit(self, database: Database, version: Version, lesson: "Lesson") -> "Fit":
         from razbor.kinds.options.fit import fit_options
 
-        return fit_options(self, database, version, labels, embedder)
+        return fit_options(self, database, version, lesson)
 
     def cached(self, model: ModelRef, rows: Sequence[Context]) -> list[str]:
         from razbor.kinds.options.sheet import asks_for, digest_of

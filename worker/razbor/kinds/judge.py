@@ -1,5 +1,6 @@
 """What a decision type says of rows and of labels. Thresholds, audits and reviews are the pipeline's."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +11,8 @@ from razbor.contracts.report import Flags
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.deciding.inputs import Floats
+from razbor.labels.fairness import Label
 from razbor.store.calibrations import Fitted
-from razbor.store.labels import Label
 
 DECIMALS = 6
 
@@ -25,6 +26,9 @@ class Verdict:
     held: Reason | None = None
     """Why a person must see the row, whatever its confidence."""
     urgency: float = 0.0
+    passage: tuple[int, int] | None = None
+    """Where the words that make it urgent start and end."""
+    familiarity: float = math.inf
     keys: list[str] | None = None
     """What `probabilities` are of, if the task and the row do not tell."""
     scores: Floats | None = None
@@ -32,6 +36,9 @@ class Verdict:
     tokens: int = 0
     error: str | None = None
     """The row fails, and the rest means nothing."""
+
+    def raise_alarm(self, urgency: float, passage: tuple[int, int]) -> None:
+        self.urgency, self.passage = max(self.urgency, urgency), passage
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,16 @@ class Judge(ABC):
 
     @abstractmethod
     def batch(self, connection: Connection, rows: Sequence[Context], *, transient: bool) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a fit is given."""
+
+    labels: list[Label]
+    embedder: str
+    awaited: frozenset[str] = frozenset()
+    """Pools whose rows wait for this fit, so their labels must be among those that it judges."""
 
 
 @dataclass(frozen=True)

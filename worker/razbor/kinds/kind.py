@@ -15,12 +15,11 @@ from razbor.contracts.table import ColumnNames, Subject
 from razbor.contracts.task import Task
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.results import StoredResult
 from razbor.store.tasks import Version
 
 if TYPE_CHECKING:
-    from razbor.kinds.judge import Fit, Judge
+    from razbor.kinds.judge import Fit, Judge, Lesson
 
 Options = dict[str, str]
 
@@ -96,6 +95,10 @@ class Kind(ABC):
         """Equal for two versions if a label given under one is a fair answer under the other."""
         return self.subject
 
+    def check_successor(self, task: Task) -> None:
+        """Refuse a new definition under which this one's labels would mean something else."""
+        return
+
     # Results and reviews
 
     @abstractmethod
@@ -126,7 +129,7 @@ class Kind(ABC):
     def judge(self, database: Database, version: Version, fitted: Fitted | None) -> "Judge": ...
 
     @abstractmethod
-    def fit(self, database: Database, version: Version, labels: list[Label], embedder: str) -> "Fit": ...
+    def fit(self, database: Database, version: Version, lesson: "Lesson") -> "Fit": ...
 
     def cached(self, model: ModelRef, rows: Sequence[Context]) -> list[str]:
         """The digests under which the rows' scores may be stored."""

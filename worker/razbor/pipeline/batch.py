@@ -20,6 +20,7 @@ from razbor.kinds.judge import Batch, Judge
 from razbor.pipeline import pace
 from razbor.pipeline.decide import Decision, Rules, decide, failure
 from razbor.pipeline.judges import Judges
+from razbor.pipeline.screening import Screening
 from razbor.store import (
     audits,
     feed,
@@ -64,6 +65,7 @@ class BatchWorker:
         database: Database,
         lease: timedelta,
         pass_on: Callable[[Baton], None],
+        embedder: str,
         only_models: Sequence[str] = (),
     ) -> None:
         self._database = database
@@ -71,7 +73,8 @@ class BatchWorker:
         self._pass_on = pass_on
         self._only_models = only_models
         self._pace_of = lru_cache(maxsize=64)(lambda _job, _calibration: pace.Pace())
-        self._judges = Judges(database)
+        self._judges = Judges(database, embedder)
+        self._screening = Screening(database)
         self._tried: set[ModelRef] = set()
         self._audit_shares: dict[int, tuple[float, float]] = {}
 
@@ -116,8 +119,17 @@ class BatchWorker:
             to_pass = False
         if (loaded := self._judges.ready(job, version)) is None:
             return
-        judge, releases = loaded
-        rules = Rules(version, releases, audit_share, recent)
+        judge, fitted = loaded
+        run = self._screening.run_of(job, version)
+        # With no audits the user has chosen to trust the labels: an unlike job is warned of, and not held.
+        rules = Rules(
+            version,
+            run if audit_share else None,
+            fitted.least_familiarity,
+            fitted.unreliable,
+            audit_share,
+            recent,
+        )
 
         started = time.monotonic()
         job_pace = self._pace_of(job.id, version.calibration)
@@ -147,7 +159,7 @@ class BatchWorker:
 
     def _audit_share(self, connection: Connection, version: Version) -> float:
         policy = version.task.review
-        if policy.target is None or version.threshold is None or not policy.audit_share:
+        if policy.target is None or not (version.threshold or version.releases) or not policy.audit_share:
             return policy.audit_share
         share, good_until = self._audit_shares.get(version.id, (0.0, 0.0))
         if time.monotonic() > good_until:
@@ -187,20 +199,24 @@ class BatchWorker:
             jobs.count_down(connection, job.id, len(mine))
             # While one process gets on, the deaths of others do not stop the job.
             loads.forget(connection, version.id)
-            again = mine & {row.position for row in claim.rows if row.again}
+            again = mine & {row.position for row in claim.rows if row.status == "review"}
             if again:
                 # A person may have taken or answered such a row since it was queued.
                 mine -= again - reviews.lock_undecided(connection, job.id, list(again))
+            if accepted := mine & {row.position for row in claim.rows if row.status == "accepted"}:
+                # Or corrected one that was due for recall.
+                mine -= accepted - results.still_accepted(connection, job.id, list(accepted))
             kept = {d.result["position"]: d for d in decisions if d.result["position"] in mine}
             results.save(connection, job.id, [decision.result for decision in kept.values()])
             notices.send(connection)
             if job.transient:
                 return
-            reviews.open_all(connection, job.id, version, [d.review for d in kept.values() if d.review])
-            still_waiting = {position for position in again & mine if kept[position].review}
-            if released := (again & mine) - still_waiting:
+            opened = [decision.review for decision in kept.values() if decision.review]
+            reviews.open_all(connection, job.id, job.lane, version, opened)
+            still_waiting = again & {review.position for review in opened}
+            if released := (again & kept.keys()) - still_waiting:
                 reviews.withdraw(connection, job.id, list(released))
-            feed.publish(connection, job.id, sorted(mine - still_waiting))
+            feed.publish(connection, job.id, sorted(kept.keys() - still_waiting))
 
 
 def _claim(connection: Connection, job: Job, judge: Judge, job_pace: pace.Pace) -> _Claim | None:

@@ -1,25 +1,12 @@
-"""Listing calibrations, going back to one, and Ru-Jev's calibration.json."""
+"""Going back to a calibration, and Ru-Jev's calibration.json."""
 
-from sqlalchemy import Connection
-
-from razbor.contracts.errors import InputError, NotFoundError
-from razbor.contracts.report import Calibration, RuJevCalibration, Summary
+from razbor.contracts.errors import CalibrationError, InputError, NotFoundError
+from razbor.contracts.report import RuJevCalibration, Summary
 from razbor.kinds import with_options
 from razbor.store import calibrations
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
 from razbor.store.tasks import Version
-
-
-def listing(connection: Connection, version: Version, number: int | None = None) -> list[Calibration]:
-    return [
-        Calibration(**summary, number=own, created_at=created_at, active=own == version.calibration)
-        for own, created_at, summary in calibrations.summaries(connection, version.id, number)
-    ]
-
-
-def active(connection: Connection, version: Version) -> Calibration | None:
-    return None if version.calibration is None else listing(connection, version, version.calibration)[0]
 
 
 def roll_back(database: Database, version: Version, number: int) -> None:
@@ -45,7 +32,7 @@ def import_file(database: Database, version: Version, given: RuJevCalibration) -
     biases = np.array([given.biases.get(option, 0.0) for option in words]) if words else None
     state = Predictor.of(Temperature(given.temperature, biases), len(words)).to_bytes()
     with database.transaction() as connection:
-        calibrations.add(connection, version, Fitted(state), None, Summary(method="imported").model_dump())
+        calibrations.add(connection, version, Fitted(state), Summary(method="imported", guarded=True), {})
 
 
 def export_file(database: Database, version: Version) -> RuJevCalibration:
@@ -57,6 +44,11 @@ def export_file(database: Database, version: Version) -> RuJevCalibration:
         raise NotFoundError(f"Task {version.task.name!r} has no calibration yet. Run `razbor learn` first.")
     with database.transaction() as connection:
         fitted = calibrations.fitted(connection, version.task_id, version.calibration)
-    plain = Predictor.from_bytes(fitted.state).temperature
+    try:
+        plain = Predictor.from_bytes(fitted.state).temperature
+    except CalibrationError as error:
+        raise CalibrationError(
+            f"Calibration {version.calibration} cannot be read. {error} Run `razbor calibration refit`."
+        ) from error
     biases = {} if plain.biases is None else dict(zip(words, plain.biases.tolist(), strict=False))
     return RuJevCalibration(temperature=plain.temperature, biases=biases)

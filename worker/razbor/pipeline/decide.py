@@ -1,21 +1,27 @@
 """From verdicts to results and reviews, by the task's policy. Nothing here touches the database."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from razbor.contracts.result import Reason
-from razbor.deciding import routing
-from razbor.deciding.inputs import Floats, Mask
+from razbor.contracts.row import Context
+from razbor.contracts.task import ReviewPolicy
 from razbor.deciding.threshold import within_budget
+from razbor.deciding.watch import watch_for
+from razbor.kinds import kind_of
 from razbor.kinds.judge import Verdict
-from razbor.store import reviews
+from razbor.labels import pools
 from razbor.store.jobs import Job
-from razbor.store.labels import Source
 from razbor.store.pending import DueRow
+from razbor.store.reviews import NewReview
 from razbor.store.tasks import Version
+
+# A threshold has sorted such a row once, so it is no random sample of the flow any more.
+_SORTED = (Reason.LOW_CONFIDENCE, Reason.UNFAMILIAR, Reason.RECALLED)
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,9 @@ class Rules:
     """All that a decision depends on, beside the row and its verdict."""
 
     version: Version
-    releases: Mapping[int, float]
+    run: int | None
+    least_familiarity: float | None
+    unreliable: Collection[str]
     audit_share: float
     recent_confidences: Sequence[float]
 
@@ -31,73 +39,125 @@ class Rules:
 @dataclass(frozen=True, slots=True)
 class Decision:
     result: dict[str, Any]
-    review: dict[str, object] | None = None
+    review: NewReview | None = None
 
 
 def failure(position: int, reason: str) -> Decision:
     return Decision({"position": position, "status": "failed", "reason": reason, "tokens": 0})
 
 
-def decide(job: Job, rules: Rules, rows: Sequence[DueRow], verdicts: Sequence[Verdict]) -> list[Decision]:
-    random = np.random.default_rng()
-    # Nothing of a row has a say in its draw, so audits are a fair sample.
-    drawn = (random.random(len(rows)) < rules.audit_share).tolist()
-    cleared = _cleared(rules, rows, np.array([verdict.confidence for verdict in verdicts]), random).tolist()
-    calibrated = rules.version.task.review.target is None or rules.version.threshold is not None
+def mark_watched(policy: ReviewPolicy, rows: Sequence[Context], verdicts: Sequence[Verdict]) -> None:
+    if policy.watch:
+        for row, verdict in zip(rows, verdicts, strict=True):
+            if passage := watch_for(policy.watch).find(row.text):
+                verdict.raise_alarm(1, passage)
 
-    decisions = []
-    for index, (row, verdict) in enumerate(zip(rows, verdicts, strict=True)):
+
+def decide(job: Job, rules: Rules, rows: Sequence[DueRow], verdicts: Sequence[Verdict]) -> list[Decision]:
+    """A row that is decided again, and stays as it was, has no decision."""
+    policy, random = rules.version.task.review, np.random.default_rng()
+    mark_watched(policy, rows, verdicts)
+    # Nothing of a row has a say in its lot, so the rows that it draws are a fair sample.
+    lots = random.random(len(rows)).tolist()
+    afforded = [True] * len(rows)
+    if policy.budget is not None:
+        confidence = np.array([verdict.confidence for verdict in verdicts])
+        afforded = within_budget(
+            confidence, np.array(rules.recent_confidences), policy.budget, random
+        ).tolist()
+
+    decisions, kind = [], kind_of(rules.version.task)
+    for row, verdict, lot, within in zip(rows, verdicts, lots, afforded, strict=True):
         if verdict.error is not None:
             decisions.append(failure(row.position, verdict.error))
             continue
-        # A row that a threshold once rejected is no random sample any more.
-        rejected = row.reason == Reason.LOW_CONFIDENCE
-        audited = drawn[index] and not rejected
-        reason = routing.reason(
-            urgent=verdict.urgency > 0,
-            held=verdict.held,
-            calibrated=calibrated or rejected,
-            audited=audited,
-            cleared=cleared[index],
-        )
-        result = {
-            "position": row.position,
-            "status": "accepted" if reason is None else "review",
-            "choice": verdict.choice,
-            "confidence": verdict.confidence,
-            "keys": verdict.keys,
-            "probabilities": verdict.probabilities,
-            "scores": verdict.scores,
-            "score": verdict.score,
-            "reason": reason,
-            "answer": verdict.choice if reason is None else None,
-            "calibration": rules.version.calibration,
-            "path": verdict.path,
-            "tokens": verdict.tokens,
-        }
-        review = None
-        if reason is not None:
-            source: Source = "audit" if audited or reason == Reason.UNCALIBRATED else "review"
-            early = not (calibrated or rejected or verdict.held)
-            turn = 1 - verdict.urgency if verdict.urgency else random.random()
-            review = reviews.new(
-                job.id, job.lane, row.position, reason, source, turn, cleared=cleared[index], early=early
-            )
-        decisions.append(Decision(result, review))
+        pool = _pool(rules, row)
+        floor = _floor(rules.version, pool)
+        doubt = None
+        if verdict.familiarity < (rules.least_familiarity or -math.inf):
+            doubt = Reason.UNFAMILIAR
+        elif (
+            floor is None
+            or verdict.confidence < floor
+            or not within
+            or (rules.unreliable and kind.category(verdict.choice) in rules.unreliable)
+        ):
+            doubt = Reason.LOW_CONFIDENCE
+
+        review: NewReview | None
+        if row.status == "accepted":
+            if not (doubt or verdict.urgency) and verdict.choice == row.choice:
+                continue
+            recalled = pools.recalled_by(rules.version.calibration)
+            review = NewReview(row.position, Reason.RECALLED, chance=1, pool=recalled, lot=lot)
+        elif floor is not None:
+            review = _with_threshold(rules, row, verdict, doubt, lot)
+        elif row.reason in _SORTED:
+            continue
+        else:
+            review = _with_no_threshold(job, rules, row, verdict, pool, lot)
+        decisions.append(_decision(rules.version, row, verdict, review))
     return decisions
 
 
-def _cleared(rules: Rules, rows: Sequence[DueRow], confidence: Floats, random: np.random.Generator) -> Mask:
-    policy, threshold = rules.version.task.review, rules.version.threshold
-    if policy.budget is not None:
-        return within_budget(confidence, np.array(rules.recent_confidences), policy.budget, random)
-    if policy.min_confidence is not None:
-        return confidence >= policy.min_confidence
-    if threshold is None:
-        return np.zeros(len(rows), dtype=bool)
-    # Rows that an earlier threshold rejected leave the queue only by their own group's test.
-    floors = [
-        rules.releases.get(row.calibration or 0, np.inf) if row.reason == Reason.LOW_CONFIDENCE else 0.0
-        for row in rows
-    ]
-    return confidence >= np.maximum(floors, threshold)
+def _pool(rules: Rules, row: DueRow) -> str | None:
+    """The pool whose own threshold the row needs, if the task's does not speak for it."""
+    if rules.run is None or row.reason in _SORTED:
+        return row.pool
+    return pools.of_run(rules.run)
+
+
+def _floor(version: Version, pool: str | None) -> float | None:
+    """The confidence that the row needs. None if no threshold holds for it."""
+    policy = version.task.review
+    if policy.target is None:
+        return policy.min_confidence or 0
+    if pool is None:
+        return version.threshold
+    return max(version.releases[pool], version.threshold or 0) if pool in version.releases else None
+
+
+def _with_threshold(
+    rules: Rules, row: DueRow, verdict: Verdict, doubt: Reason | None, lot: float
+) -> NewReview | None:
+    """An audit reads the same whether or not the row would have been accepted."""
+    chance = rules.audit_share if lot < rules.audit_share and row.reason not in _SORTED else 0
+    if verdict.urgency or verdict.held:
+        return NewReview(row.position, verdict.held or Reason.URGENT, chance)
+    reason = Reason.AUDIT if chance else doubt
+    rejected = doubt is not None and rules.version.task.review.target is not None
+    pool = pools.rejected_by(rules.version.calibration) if rejected else None
+    return None if reason is None else NewReview(row.position, reason, chance, pool, cleared=doubt is None)
+
+
+def _with_no_threshold(
+    job: Job, rules: Rules, row: DueRow, verdict: Verdict, pool: str | None, lot: float
+) -> NewReview:
+    if verdict.held:
+        return NewReview(row.position, verdict.held, rules.audit_share if lot < rules.audit_share else 0)
+    unconfirmed = rules.run is not None and rules.version.threshold is not None
+    reason = Reason.UNCONFIRMED if unconfirmed else Reason.UNCALIBRATED
+    return NewReview(row.position, reason, chance=1, pool=pool or pools.of_lane(job.lane), lot=lot)
+
+
+def _decision(version: Version, row: DueRow, verdict: Verdict, review: NewReview | None) -> Decision:
+    if review is not None and verdict.urgency:
+        if review.reason == Reason.RECALLED:
+            review = NewReview(row.position, Reason.URGENT)
+        review.reason, review.urgency, review.passage = Reason.URGENT, verdict.urgency, verdict.passage
+    result = {
+        "position": row.position,
+        "status": "accepted" if review is None else "review",
+        "choice": verdict.choice,
+        "confidence": verdict.confidence,
+        "keys": verdict.keys,
+        "probabilities": verdict.probabilities,
+        "scores": verdict.scores,
+        "score": verdict.score,
+        "reason": review and review.reason,
+        "answer": verdict.choice if review is None else None,
+        "calibration": version.calibration,
+        "path": verdict.path,
+        "tokens": verdict.tokens,
+    }
+    return Decision(result, review)

@@ -1,16 +1,23 @@
 """What out-of-fold predictions say: the threshold that they support, and the figures of the report."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from datetime import datetime
 
 import numpy as np
 
-from razbor.contracts.report import Quality
+from razbor.contracts.report import Quality, Summary
 from razbor.contracts.task import ReviewPolicy
-from razbor.deciding import metrics
+from razbor.deciding import guards, metrics
+from razbor.deciding.binomial import exceeds
+from razbor.deciding.drift import drift_start
 from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.threshold import Threshold, choose_threshold
 from razbor.kinds.judge import Fit
 from razbor.kinds.kind import Kind
+from razbor.pipeline.decide import mark_watched
+
+_LASTING_RISK = 0.001
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Evidence:
     kind: Kind
     fit: Fit
     confidence: Floats
+    familiarity: Floats
     wrong: Mask
     fair: Mask
     acceptable: Mask
@@ -25,12 +33,17 @@ class Evidence:
 
     @classmethod
     def of(cls, kind: Kind, fit: Fit) -> "Evidence":
-        judged = zip(fit.verdicts, fit.labels, strict=True)
+        mark_watched(kind.task.review, fit.labels, fit.verdicts)
+        right = [
+            kind.agrees(verdict.choice, label.answer) and kind.agrees(verdict.choice, label.drawn_answer)
+            for verdict, label in zip(fit.verdicts, fit.labels, strict=True)
+        ]
         return cls(
             kind,
             fit,
             np.array([verdict.confidence for verdict in fit.verdicts]),
-            np.array([not kind.agrees(verdict.choice, label.answer) for verdict, label in judged]),
+            np.array([verdict.familiarity for verdict in fit.verdicts]),
+            ~np.array(right),
             np.array([label.fair for label in fit.labels]),
             np.array([not verdict.urgency and verdict.held is None for verdict in fit.verdicts]),
         )
@@ -38,28 +51,55 @@ class Evidence:
     def threshold(self, max_error: float) -> Threshold:
         return self._test(self.fair, max_error)
 
-    def releases(self, max_error: float) -> dict[int, float]:
-        """By earlier calibration, the threshold that holds among the rows that it rejected, if one does."""
-        rejected_by = np.array(
-            [-1 if label.rejected_by is None else label.rejected_by for label in self.fit.labels]
-        )
+    def releases(self, pools: Collection[str], max_error: float) -> dict[str, float]:
+        """By pool, the threshold that holds among its own labels, if one does."""
         tested = {
-            int(number): self._test(rejected_by == number, max_error) for number in set(rejected_by) - {-1}
+            pool: self._test(np.array([pool in label.pools for label in self.fit.labels]), max_error).value
+            for pool in pools
         }
-        return {number: found.value for number, found in tested.items() if found.value is not None}
+        return {pool: value for pool, value in tested.items() if value is not None}
+
+    def least_familiarity(self, threshold: float) -> float | None:
+        return guards.least_familiarity(self.familiarity[self._cleared(threshold)])
+
+    def unreliable(self, threshold: float, max_error: float) -> list[str]:
+        rows = np.flatnonzero(self._cleared(threshold)).tolist()
+        chosen = [self.kind.category(self.fit.verdicts[row].choice) or "" for row in rows]
+        return [key for key in guards.unreliable_options(chosen, self.wrong[rows], max_error) if key]
+
+    def changed_at(self, threshold: float, max_error: float) -> datetime | None:
+        """When dated history shows drift that lasts to its end. Judged as a whole, its old part would hide that."""
+        facts = (
+            (self.fit.labels[row].fact, row) for row in np.flatnonzero(self._cleared(threshold)).tolist()
+        )
+        dated = sorted((fact.dated, row) for fact, row in facts if fact.dated and fact.job_id is None)
+        wrong = self.wrong[[row for _, row in dated]]
+        start = drift_start(wrong, max_error)
+        if start is None or not exceeds(
+            len(wrong) - start, int(wrong[start:].sum()), max_error, _LASTING_RISK
+        ):
+            return None
+        return dated[start][0] if dated[start][0] > dated[0][0] else None
+
+    def _cleared(self, threshold: float) -> Mask:
+        return self.fair & self.acceptable & (self.confidence >= threshold)
 
     def _test(self, sample: Mask, max_error: float) -> Threshold:
         rows = sample & self.acceptable
         return choose_threshold(self.confidence[rows], self.wrong[rows], max_error)
 
-    def quality(self, policy: ReviewPolicy, threshold: float | None) -> Quality:
+    def quality(self, policy: ReviewPolicy, summary: Summary) -> Quality:
+        threshold = summary.threshold
         rows = np.flatnonzero(sample_of(self.fair)).tolist()
         confidence, wrong = self.confidence[rows], self.wrong[rows]
         if policy.budget is not None:
             threshold = float(np.quantile(confidence, policy.budget))
         elif policy.min_confidence is not None:
             threshold = policy.min_confidence
-        accepted = self.acceptable[rows] & (confidence >= (np.inf if threshold is None else threshold))
+        cleared = self.acceptable[rows] & (confidence >= (np.inf if threshold is None else threshold))
+        cleared &= self.familiarity[rows] >= (summary.least_familiarity or -np.inf)
+        chosen = [self.kind.category(self.fit.verdicts[row].choice) for row in rows]
+        accepted = cleared & [key not in summary.unreliable for key in chosen]
         return Quality.model_validate(
             {
                 "rows": len(rows),
@@ -74,7 +114,7 @@ class Evidence:
                 "coverage": [asdict(point) for point in metrics.coverage_curve(confidence, wrong)],
                 "budgets": [asdict(point) for point in metrics.ecarb_curve(confidence, wrong)],
                 "flags": self.fit.flags,
-                **self._by_category(rows, accepted),
+                **self._by_category(rows, cleared),
             }
         )
 

@@ -2,21 +2,29 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from razbor.contracts.errors import RazborError, UnavailableError
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
+from razbor.contracts.job import LANES
 from razbor.contracts.report import Summary
-from razbor.deciding.threshold import Threshold
+from razbor.contracts.result import Reason
 from razbor.kinds import kind_of
+from razbor.kinds.judge import Lesson
+from razbor.kinds.task_labels import labels_for
+from razbor.labels import pools
+from razbor.labels.fairness import Counts, Label
 from razbor.pipeline.evidence import Evidence
 from razbor.pipeline.release import release
-from razbor.pipeline.tasks import distinct_labels, reread
+from razbor.pipeline.tasks import reread
 from razbor.scoring import locate
-from razbor.store import calibrations, fits, jobs, labels, notices, tasks
+from razbor.store import calibrations, fits, jobs, labels, notices, purge, reviews, runs, tasks
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
-from razbor.store.labels import Label
 from razbor.store.patience import despite_outages
 from razbor.store.tasks import Version
 
@@ -26,75 +34,112 @@ _ATTEMPTS = 5
 _WAKE_JOBS = 1_000
 
 
+@dataclass(frozen=True)
+class Outcome:
+    fitted: Fitted
+    summary: Summary
+    releases: dict[str, float]
+    changed_at: datetime | None
+
+
 def refit(database: Database, version_id: int, embedder: str, only_models: Sequence[str]) -> list[Baton]:
     """Do the fit that the version is owed, unless another worker is at it. Returns the jobs to wake."""
-    with database.try_lock("fit", version_id) as mine:
+    # The task may be deleted meanwhile.
+    with suppress(NotFoundError), database.try_lock("fit", version_id) as mine:
         with database.transaction() as connection:
             version = tasks.version(connection, version_id)
             if not mine or not version.fit_owed or (only_models and version.model.name not in only_models):
                 return []
             attempt = fits.count_attempt(connection, version.id)
-            found = distinct_labels(connection, version)
-        outcome: tuple[Fitted, Summary] | str | None = None
+            found = labels_for(connection, version)
+        outcome: Outcome | str | None = None
         if attempt > _ATTEMPTS:
             outcome = "The fit died every time it was tried. See the worker's log, and check its memory."
         elif found:
             try:
-                found = mark_seen(database, version, found)
-                outcome = fit_labels(database, version, found, embedder)
+                version, found, outcome = _fit_todays_labels(database, version, found, embedder)
             except UnavailableError:
                 raise
             except RazborError as error:
                 # Trying again at once would meet the same error; new labels or `learn` ask again.
                 outcome = str(error)
         batons = despite_outages(lambda: _finish(database, version, found, outcome))
-    return batons + release(database, reread(database, version))
+        return batons + release(database, reread(database, version))
+    return []
 
 
-def mark_seen(database: Database, version: Version, found: list[Label]) -> list[Label]:
-    """A checkpoint is over-confident on the labels that it was trained on, so they test no threshold."""
-    seen = locate.seen(version.model)
-    if seen is None:
-        return found
-    with database.transaction() as connection:
-        labels.note_seen(connection, version, seen.rows)
-    return [
-        replace(label, seen=True, fair=False, rejected_by=None) if label.digest in seen.rows else label
-        for label in found
-    ]
+def _fit_todays_labels(
+    database: Database, version: Version, found: list[Label], embedder: str
+) -> tuple[Version, list[Label], Outcome]:
+    """Finding out which labels are fair can take a look at the checkpoint, and a first fit."""
+    if (seen := locate.seen(version.model)) is not None:
+        with database.transaction() as connection:
+            labels.note_seen(connection, version, seen.rows)
+            found = labels_for(connection, version)
+    outcome = fit_labels(database, version, found, embedder)
+    if outcome.changed_at is not None:
+        with database.transaction() as connection:
+            tasks.mark_drift(connection, version.task_id, outcome.changed_at, live=False)
+            version = replace(version, fair_since=outcome.changed_at)
+            found = labels_for(connection, version)
+        outcome = fit_labels(database, version, found, embedder)
+    return version, found, outcome
 
 
 def _finish(
-    database: Database, version: Version, found: Sequence[Label], outcome: tuple[Fitted, Summary] | str | None
+    database: Database, version: Version, found: Sequence[Label], outcome: Outcome | str | None
 ) -> list[Baton]:
     with database.transaction() as connection:
-        if isinstance(outcome, tuple):
-            fitted, summary = outcome
-            number = calibrations.add(connection, version, fitted, summary.threshold, summary.model_dump())
+        now = tasks.version(connection, version.id)
+        if isinstance(outcome, Outcome) and not _keeps_older(connection, now, outcome.summary):
+            number = calibrations.add(connection, version, outcome.fitted, outcome.summary, outcome.releases)
             logger.info("task.calibrated", extra={"task": version.task.name, "calibration": number})
-        counts = len(found), sum(label.fair for label in found)
-        fits.finish(connection, version, counts, outcome if isinstance(outcome, str) else None)
+        fits.finish(connection, version, Counts.of(found), outcome if isinstance(outcome, str) else None)
         notices.send(connection)
         return jobs.batons_for_version(connection, version.id, _WAKE_JOBS)
 
 
-def fit_labels(
-    database: Database, version: Version, found: list[Label], embedder: str
-) -> tuple[Fitted, Summary]:
+def _keeps_older(connection: Connection, version: Version, new: Summary) -> bool:
+    """A stored threshold that rests on answers given under a suggestion stays, watched by audits, until blind
+    answers can replace it.
+    """
+    old = calibrations.active(connection, version)
+    if old is None or old.guarded or version.threshold is None or purge.tainted(connection, version.task_id):
+        return False
+    waiting = runs.unfinished(connection, version) or _awaited(reviews.pools(connection, version))
+    return new.threshold is None and new.fair_labels < old.fair_labels and not waiting
+
+
+def _awaited(waiting: Sequence[tuple[str, str, int]]) -> set[str]:
+    return {pool for pool, reason, _ in waiting if reason in (Reason.UNCONFIRMED, Reason.RECALLED)}
+
+
+def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> Outcome:
     kind, policy = kind_of(version.task), version.task.review
-    fit = kind.fit(database, version, found, embedder)
+    with database.transaction() as connection:
+        waiting = reviews.pools(connection, version)
+        awaited = _awaited(waiting) | set(map(pools.of_run, runs.unfinished(connection, version)))
+    fit = kind.fit(database, version, Lesson(found, embedder, frozenset(awaited)))
     evidence = Evidence.of(kind, fit)
-    threshold = Threshold(None) if policy.target is None else evidence.threshold(policy.target)
     summary = Summary(
         method=fit.method,
         labels=len(found),
         fair_labels=sum(label.fair for label in found),
         learned_none=fit.learned_none,
         unlearned=fit.fitted.unlearned,
-        threshold=threshold.value,
-        offered_error=threshold.offered_error,
-        labels_needed=threshold.labels_needed,
-        quality=evidence.quality(policy, threshold.value),
+        guarded=True,
     )
-    releases = {} if policy.target is None else evidence.releases(policy.target)
-    return replace(fit.fitted, releases=releases), summary
+    releases, changed_at = {}, None
+    if (target := policy.target) is not None:
+        tested = evidence.threshold(target)
+        summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
+        open_pools = awaited | {pool for pool, _, _ in waiting if not pools.is_lane(pool)}
+        if tested.value is not None:
+            summary.threshold = tested.value
+            summary.least_familiarity = evidence.least_familiarity(tested.value)
+            summary.unreliable = evidence.unreliable(tested.value, target)
+            changed_at = evidence.changed_at(tested.value, target)
+            open_pools |= set(map(pools.of_lane, LANES))
+        releases = evidence.releases(open_pools, target)
+    summary.quality = evidence.quality(policy, summary)
+    return Outcome(fit.fitted, summary, releases, changed_at)

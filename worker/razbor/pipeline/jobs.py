@@ -12,8 +12,11 @@ from razbor.contracts.job import JobStatus
 from razbor.contracts.result import Status
 from razbor.contracts.task import NONE
 from razbor.contracts.validation import storable
+from razbor.contracts.wording import Wording
 from razbor.files.layout import Layout
 from razbor.kinds import kind_of
+from razbor.pipeline.advice import on_held_rows, on_unheld_run
+from razbor.pipeline.oversight import held_rows
 from razbor.pipeline.release import release
 from razbor.store import calibrations, feed, jobs, notices, pending, rejections, results, reviews, tasks
 from razbor.store.database import Database
@@ -48,6 +51,12 @@ def status_of(connection: Connection, job: Job) -> JobStatus:
         if reason is not None:
             reasons[reason] = count
     counts["queued"] += job.total - job.erased - counts.total()
+    held = held_rows(connection, [version] if reasons else [], job.id)
+
+    def advice(t: Wording) -> str | None:
+        unheld = job.run is not None and not version.task.review.audit_share
+        return on_unheld_run(t) if unheld else " ".join(on_held_rows(t, held)) or None
+
     return JobStatus(
         id=job.id,
         idempotency_key=job.key,
@@ -60,6 +69,9 @@ def status_of(connection: Connection, job: Job) -> JobStatus:
         counts=dict(+counts),
         reasons=reasons,
         error=job.error,
+        answers_needed=held.answers_needed,
+        advice=advice(Wording("en")),
+        russian_advice=advice(Wording("ru")),
         created_at=job.created_at,
     )
 
@@ -93,11 +105,9 @@ def failures(database: Database, job_id: int, limit: int) -> list[str]:
 
 def layout(database: Database, job: Job) -> Layout:
     with database.transaction() as connection:
-        task = tasks.version(connection, job.version_id).task
-        keys = list(task.shared_options or ())
-        if any(
-            summary["learned_none"] for _, _, summary in calibrations.summaries(connection, job.version_id)
-        ):
+        version = tasks.version(connection, job.version_id)
+        task, keys = version.task, list(version.task.shared_options or ())
+        if any(calibration.learned_none for calibration in calibrations.listing(connection, version)):
             keys.append(NONE)
         columns = jobs.columns(connection, job.id)
     return Layout(

@@ -1,15 +1,20 @@
 """A worker process's loaded judges, and what it does about a load that kills it."""
 
 import logging
+from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ModelError, UnavailableError
+from razbor.contracts.errors import CalibrationError, ModelError, UnavailableError
+from razbor.contracts.model import NO_EMBEDDER, ModelRef
 from razbor.kinds import kind_of
 from razbor.kinds.judge import Judge
-from razbor.store import calibrations, jobs, loads, notices
+from razbor.scoring import locate
+from razbor.store import calibrations, fits, jobs, loads, notices
+from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
 from razbor.store.jobs import Job
 from razbor.store.patience import despite_outages
@@ -21,22 +26,33 @@ _KEPT = 8
 _FATAL_LOADS = 3
 _REST_AFTER_FATAL_LOADS = timedelta(minutes=1)
 
-Loaded = tuple[Judge, dict[int, float]]
-"""With the thresholds at which its calibration releases what earlier ones rejected."""
+Loaded = tuple[Judge, Fitted]
+"""With its calibration's guards."""
 
 
 class Judges:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, embedder: str) -> None:
+        self._database, self._embedder = database, embedder
         self._judges: LRUCache[tuple[int, int | None], Loaded] = LRUCache(_KEPT)
 
     def ready(self, job: Job, version: Version) -> Loaded | None:
-        """None while loading rests."""
+        """None while loading rests, or if the calibration had to be set aside."""
         key = version.id, version.calibration
-        if key not in self._judges and not self._load_first(job, version):
+        try:
+            if key not in self._judges and not self._load_first(job, version):
+                return None
+            self._load(version, *self._judges[key])
+        except CalibrationError as error:
+            self._set_aside(version, str(error))
             return None
-        self._judges[key][0].load()
         return self._judges[key]
+
+    def _set_aside(self, version: Version, fault: str) -> None:
+        """The labels are all there, so they give another."""
+        with self._database.transaction() as connection:
+            if calibrations.set_aside(connection, version, fault):
+                logger.warning("calibration.set_aside", extra={"task": version.task.name, "cause": fault})
+                fits.want(connection, version.id)
 
     def _load_first(self, job: Job, version: Version) -> bool:
         """Load what is new to this process, unless loading rests. A death in a later load leads here too.
@@ -57,7 +73,7 @@ class Judges:
                     loads.note(connection, version.id, attempts + 1)
             try:
                 self._judges[version.id, version.calibration] = self._loaded_judge(version)
-            except (ModelError, UnavailableError):
+            except (CalibrationError, ModelError, UnavailableError):
                 despite_outages(lambda: self._outlived_load(version))
                 raise
             despite_outages(lambda: self._outlived_load(version))
@@ -73,8 +89,31 @@ class Judges:
             with self._database.transaction() as connection:
                 fitted = calibrations.fitted(connection, version.task_id, version.calibration)
         judge = kind_of(version.task).judge(self._database, version, fitted)
-        judge.load()
-        return judge, fitted.releases if fitted else {}
+        guards = replace(fitted, state=b"") if fitted else Fitted(b"")
+        self._load(version, judge, guards)
+        return judge, guards
+
+    def _load(self, version: Version, judge: Judge, fitted: Fitted) -> None:
+        try:
+            judge.load()
+        except ModelError as error:
+            if fitted.embedder is not None and self._is_replaced(version, fitted.embedder):
+                raise CalibrationError(
+                    f"Its embedder, {fitted.embedder.name}, was changed or replaced."
+                ) from error
+            raise
+
+    def _is_replaced(self, version: Version, embedder: ModelRef) -> bool:
+        """Only then will a refit help. One that merely cannot be had here must not cost others the calibration."""
+        name = locate.embedder_for(version.model, self._embedder)
+        if name == NO_EMBEDDER:
+            return True
+        now = (
+            locate.resolve_embedder(name)
+            if Path(name).expanduser().is_dir() or name != embedder.name
+            else embedder
+        )
+        return now != embedder
 
 
 def _block(connection: Connection, job: Job, version: Version) -> None:

@@ -9,8 +9,8 @@ from razbor.contracts.table import Table
 from razbor.contracts.task import OWN_WORDING, Task
 from razbor.kinds import kind_of, with_options
 from razbor.kinds.options.sheet import asks_for
-from razbor.pipeline.labels import read_labels
-from razbor.store.labels import Label, NewLabel
+from razbor.labels.fairness import Label, Terms, labels_of
+from razbor.pipeline.labels import Use, read_labels
 from razbor.training.labelled import Example, Labelled
 from razbor.training.wordings import DERIVED, derive
 
@@ -19,16 +19,14 @@ _WHAT = "Training or comparing cross-encoders"
 
 def file_labels(
     task: Task, tables: Sequence[Table], *, skip_unknown: bool
-) -> tuple[list[NewLabel], list[Imported]]:
+) -> tuple[list[Label], list[Imported]]:
     """A text that is in several files has the answer of the last, as it would after importing each."""
-    read = [
-        read_labels(kind_of(task), table, train_only=False, skip_unknown=skip_unknown) for table in tables
-    ]
-    found = {label.digest: label for label in chain.from_iterable(own for own, _ in read)}
+    read = [read_labels(kind_of(task), table, Use(skip_unknown=skip_unknown)) for table in tables]
+    found = {label.digest: label for label in chain.from_iterable(labels_of(own, Terms()) for own, _ in read)}
     return list(found.values()), [account for _, account in read]
 
 
-def labelled(task: Task, found: Sequence[Label | NewLabel], wanted: Sequence[str]) -> Labelled:
+def labelled(task: Task, found: Sequence[Label], wanted: Sequence[str]) -> Labelled:
     """Labels of "none of these" are left out: the model can only choose among the options that it is shown."""
     kind = with_options(task, _WHAT)
     shared = tuple(task.shared_options or ())

@@ -1,61 +1,54 @@
 """Importing labelled history."""
 
-import hashlib
-import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
+
+from sqlalchemy import Connection
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
 from razbor.contracts.result import Answer
-from razbor.contracts.row import Context
-from razbor.contracts.table import ColumnNames, Table
+from razbor.contracts.table import NO_COLUMN, ColumnNames, Table
 from razbor.contracts.validation import as_text
+from razbor.files.layout import is_output
 from razbor.kinds import kind_of
 from razbor.kinds.kind import Kind
+from razbor.kinds.task_labels import labels_for, terms_of
+from razbor.labels.facts import Fact, fact_about, text_digest
+from razbor.labels.fairness import Counts, Label, Terms, labels_of
 from razbor.pipeline import intake
-from razbor.pipeline.tasks import alike
-from razbor.store import fits, labels, tasks
-from razbor.store.database import Database, dumps
-from razbor.store.labels import NewLabel, Source
+from razbor.store import calibrations, fits, labels, tasks
+from razbor.store.database import Database
 from razbor.store.tasks import Version
 
-_WORD = re.compile(r"\w+")
 _SHOWN = 10
-_OUR_OUTPUT = {"status", "choice", "confidence", "calibration"}
+# Of one text. More could not be told apart by any purge, and would not change its answer.
+_REPEATS_WITH_NO_ID = 20
 
 
-def text_digest(row: Context) -> UUID:
-    """Texts that differ only in case, spacing and punctuation are one text."""
-    plain = unicodedata.normalize("NFKC", row.text).casefold().replace("ё", "е")
-    same = [_WORD.findall(plain) or [row.text.strip()], row.question, sorted((row.options or {}).items())]
-    encoded = dumps(same if row.reading is None else [*same, row.reading["identity"]]).encode()
-    return UUID(bytes=hashlib.blake2b(encoded, digest_size=16).digest())
-
-
-def new_label(row: Context, answer: str, source: Source, external_id: str | None = None) -> NewLabel:
-    return NewLabel(
-        text_digest(row), row.text, row.question, row.options, row.reading, answer, source, external_id
-    )
+@dataclass(frozen=True)
+class Use:
+    train_only: bool = False
+    skip_unknown: bool = False
+    relabelled: bool = False
 
 
 def read_labels(
     kind: Kind,
     table: Table,
-    *,
-    train_only: bool,
-    skip_unknown: bool,
+    use: Use,
     not_stored: Callable[[Collection[str]], set[str]] = lambda _: set(),
-) -> tuple[list[NewLabel], Imported]:
-    """One label for each distinct text, and an account of the rows."""
-    read: list[tuple[int, NewLabel]] = []
+) -> tuple[list[Fact], Imported]:
+    """A fact for each labelled request, and an account of the rows."""
+    read: list[tuple[int, Fact, str]] = []
     unknown: defaultdict[str, list[int]] = defaultdict(list)
     faults: list[str] = []
     rows = unlabelled = 0
+    date_column = None if table.names.date == NO_COLUMN else table.names.date or "date"
     for record in table.records:
         rows += 1
         try:
@@ -73,64 +66,161 @@ def read_labels(
                 record.line
             )
             continue
-        # razbor's own answers, imported back, would vouch for themselves.
-        ours = record.cells.keys() >= _OUR_OUTPUT and _label_column(record.cells, table.names) in (
-            "answer",
-            "choice",
+        picked = use.train_only or kind.trains_only(record.cells)
+        # In razbor's own output an answer is the model's, or was written beside the model's.
+        blind = not is_output(record.cells)
+        fact = fact_about(
+            row, answer, "example" if picked else "history", blind=blind, chance=float(not picked)
         )
-        picked = train_only or ours or kind.trains_only(record.cells)
-        read.append((record.line, new_label(row, answer, "example" if picked else "history", row.id)))
+        date = str(as_text(record.cells.get(date_column or "")) or "").strip() if date_column else ""
+        read.append((record.line, fact._replace(external_id=row.id), date))
 
-    found: dict[UUID, NewLabel] = {}
-    votes: defaultdict[UUID, Counter[str]] = defaultdict(Counter)
-    absent = not_stored({label.answer for _, label in read})
-    for line, label in read:
-        if label.answer in absent:
-            unknown[label.answer].append(line)
-        else:
-            found.setdefault(label.digest, label)
-            votes[label.digest][label.answer] += 1
-
+    absent = not_stored({fact.answer for _, fact, _ in read})
+    for line, fact, _ in read:
+        if fact.answer in absent:
+            unknown[fact.answer].append(line)
     strangers = [_stranger(given, lines) for given, lines in unknown.items()]
-    if strangers and not skip_unknown:
+    if strangers and not use.skip_unknown:
         raise InputError(_unknown_labels(kind, strangers))
-    if not found:
+    dates = _dates({date for _, _, date in read if date})
+    dated = [fact._replace(dated=dates.get(date)) for _, fact, date in read if fact.answer not in absent]
+    if not (facts := _each_request_once(dated)):
         raise InputError(
             " ".join([f"None of the {rows} rows has a usable label.", *(faults + strangers)[:1]])
         )
+    has_dates = date_column is not None and (table.names.date is not None or any(date for _, _, date in read))
     account = Imported(
         rows=rows,
-        distinct=len(found),
+        distinct=len({fact.digest for fact in facts}),
         changed=0,
-        disputed=sum(len(answers) > 1 for answers in votes.values()),
+        disputed=sum(count > 1 for count in Counter(own for own, _ in {fact[:2] for fact in facts}).values()),
         unlabelled=unlabelled,
         skipped=len(faults) + sum(len(lines) for lines in unknown.values()),
         faults=(strangers + faults)[:_SHOWN],
+        date_column=date_column if has_dates else None,
+        undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
     )
-    return [
-        replace(label, answer=votes[digest].most_common(1)[0][0]) for digest, label in found.items()
-    ], account
+    return facts, account
 
 
-def import_labels(
-    database: Database, version: Version, table: Table, *, train_only: bool, skip_unknown: bool
-) -> Imported:
-    """Store the labels, and ask for a fit if they bring anything new."""
+def _dates(cells: Collection[str]) -> dict[str, datetime]:
+    if not cells:
+        return {}
+    from razbor.labels.dates import read_dates
+
+    return read_dates(cells, datetime.now(UTC))
+
+
+def _each_request_once(facts: Sequence[Fact]) -> list[Fact]:
+    """Exports that overlap hold one request twice."""
+    times: Counter[object] = Counter()
+    kept = []
+    for fact in facts:
+        key = fact.digest if fact.external_id is None else (fact.digest, fact.external_id, fact.answer)
+        times[key] += 1
+        if times[key] <= (_REPEATS_WITH_NO_ID if fact.external_id is None else 1):
+            kept.append(fact)
+    return kept
+
+
+def import_labels(database: Database, version: Version, table: Table, use: Use) -> Imported:
+    """Store what the rows bring anew, and ask for a fit if there is any."""
     kind = kind_of(version.task)
 
     def not_stored(answers: Collection[str]) -> set[str]:
         with database.transaction() as connection:
             return kind.unknown(connection, version.task_id, answers)
 
-    found, account = read_labels(
-        kind, table, train_only=train_only, skip_unknown=skip_unknown, not_stored=not_stored
-    )
+    read, account = read_labels(kind, table, use, not_stored)
     with database.transaction() as connection:
-        changed = labels.import_all(connection, version, found, alike(connection, version))
-        fits.note_labels(connection, version.task_id)
-        if changed or tasks.version(connection, version.id).fit_error:
+        new, account.changed = _news(connection, version, read, relabelled=use.relabelled)
+        if new:
+            labels.add(connection, version.task_id, new)
+            labels.note_changes(connection, version.task_id, len(new))
+        now = tasks.version(connection, version.id)
+        if account.changed or now.fit_error or _lacks_guards(connection, now):
             fits.want(connection, version.id)
-    return account.model_copy(update={"changed": changed})
+        live = tasks.published(connection, version.task.name)
+        if account.changed and live is not None and live.id != version.id:
+            # Its labels changed too, and may not have grown enough for its own schedule to notice.
+            fits.want(connection, live.id)
+    with database.transaction() as connection:
+        texts = {fact.digest for fact in read}
+        own = [label for label in labels_for(connection, now, content=False) if label.digest in texts]
+    account.unfair = Counts.of(own).unfair
+    return account
+
+
+def _lacks_guards(connection: Connection, version: Version) -> bool:
+    active = calibrations.active(connection, version)
+    return active is not None and not active.guarded and not version.labels_fitted
+
+
+def _news(
+    connection: Connection, version: Version, read: list[Fact], *, relabelled: bool
+) -> tuple[list[Fact], int]:
+    """The facts to add, and the number of texts whose label they change."""
+    imported = [
+        fact for fact in labels.facts(connection, version.task_id, content=False) if fact.job_id is None
+    ]
+    known_ids = {(fact.digest, fact.external_id) for fact in imported}
+    earlier = {label.digest: label for label in labels_of(imported, Terms())}
+    alike = terms_of(connection, version).alike or ()
+    new: list[Fact] = []
+    changed = 0
+    for label in labels_of(read, Terms()):
+        facts = [fact._replace(version_id=version.id) for fact in label.requests]
+        if (old := earlier.get(label.digest)) is not None:
+            facts = _restated(
+                facts,
+                old,
+                checked=relabelled or old.fact.version_id in alike,
+                same=old.answer == label.answer,
+            )
+            if _said(facts, label.answer, alike) == _said(old.requests, old.answer, alike):
+                unknown_id = any(
+                    fact.external_id and (fact.digest, fact.external_id) not in known_ids for fact in facts
+                )
+                new += facts if unknown_id else []
+                continue
+        new += facts
+        changed += 1
+    unsorted = {digest for digest, old in earlier.items() if old.fact.source == "history"}
+    sorted_texts = _sorted_texts(connection, version, {fact.digest for fact in new if fact.chance} - unsorted)
+    return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in new], changed
+
+
+def _restated(facts: list[Fact], old: Label, *, checked: bool, same: bool) -> list[Fact]:
+    """A text imported before keeps its draw, its date if it has no other, and the options that it was checked against.
+
+    Otherwise mending a few rows under new options would vouch for all, or make a sample of those few.
+    """
+    before = old.fact
+    return [
+        fact._replace(
+            chance=before.chance if fact.source == before.source else fact.chance,
+            blind=before.blind if same else fact.blind and before.blind,
+            dated=fact.dated or before.dated,
+            version_id=fact.version_id if checked else before.version_id,
+        )
+        for fact in facts
+    ]
+
+
+def _said(facts: Sequence[Fact], answer: str, alike: Collection[int]) -> tuple[object, ...]:
+    """What an import says of a text, as far as its label goes."""
+    return (
+        answer,
+        facts[-1].source,
+        facts[-1].version_id in alike,
+        max((own.dated for own in facts if own.dated), default=None),
+    )
+
+
+def _sorted_texts(connection: Connection, version: Version, digests: set[UUID]) -> set[UUID]:
+    """Those that a threshold has already sorted. Back from another system, their answer may be razbor's own."""
+    pages = labels.sorted_rows(connection, version.task_id) if digests else ()
+    return {digest for page in pages for row in page if (digest := text_digest(row)) in digests}
 
 
 def _label_column(cells: Mapping[str, Any], names: ColumnNames) -> str:

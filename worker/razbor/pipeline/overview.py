@@ -4,13 +4,14 @@ from sqlalchemy import Connection
 
 from razbor.contracts.overview import Overview, TaskStatus, WorkerStatus
 from razbor.contracts.report import Report
+from razbor.contracts.result import Reason
 from razbor.contracts.wording import Wording
 from razbor.kinds import kind_of
-from razbor.pipeline import calibrations
-from razbor.pipeline.advice import advice
+from razbor.kinds.task_labels import count_labels
+from razbor.pipeline.advice import Situation, advice
 from razbor.pipeline.jobs import status_of
-from razbor.pipeline.tasks import count_labels
-from razbor.store import audits, jobs, rejections, results, reviews, tasks, workers
+from razbor.pipeline.oversight import held_rows
+from razbor.store import audits, calibrations, fits, jobs, rejections, results, reviews, tasks, workers
 from razbor.store.database import Database
 from razbor.store.tasks import Version
 
@@ -41,15 +42,26 @@ def report(database: Database, version_id: int) -> Report:
 
 def _report(connection: Connection, version: Version) -> Report:
     calibration = calibrations.active(connection, version)
-    labels, fair = count_labels(connection, version)
+    counts, held = (
+        count_labels(connection, version),
+        held_rows(connection, fits.in_use(connection, version.task_id)),
+    )
     recent = results.recent(connection, version.id, _RECENT_ROWS)
     audited = audits.of_version(connection, version, kind_of(version.task).agrees)
+    now = Situation(
+        version,
+        calibration,
+        counts,
+        held,
+        calibrations.recent_fault(connection, version),
+        audited.oldest_waiting,
+    )
     status = TaskStatus(
         name=version.task.name,
         version=version.number,
         model=str(version.model),
-        labels=labels,
-        fair_labels=fair,
+        labels=counts.labels,
+        fair_labels=counts.fair,
         calibration=version.calibration,
         threshold=version.threshold,
         max_error=version.task.review.target,
@@ -59,8 +71,11 @@ def _report(connection: Connection, version: Version) -> Report:
         audits=len(audited.wrong),
         audit_errors=sum(audited.wrong),
         drift_at=version.drift_at,
+        unconfirmed=held.rows[Reason.UNCONFIRMED],
+        recalled=held.rows[Reason.RECALLED],
+        answers_needed=held.answers_needed,
         reviews=reviews.depth(connection, version.task_id),
-        advice=advice(Wording("en"), version, calibration, labels, fair),
-        russian_advice=advice(Wording("ru"), version, calibration, labels, fair),
+        advice=advice(Wording("en"), now),
+        russian_advice=advice(Wording("ru"), now),
     )
     return Report(task=status, options=version.task.shared_options, calibration=calibration)

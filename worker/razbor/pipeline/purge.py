@@ -4,20 +4,22 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ConflictError
+from razbor.contracts.errors import ConflictError, NotFoundError
 from razbor.contracts.purge import Purge, Purged, PurgedTask
 from razbor.contracts.report import Summary
 from razbor.contracts.settings import Settings
 from razbor.contracts.validation import as_text
 from razbor.kinds import kind_of
-from razbor.pipeline import calibrations
-from razbor.pipeline.labels import text_digest
-from razbor.pipeline.tasks import distinct_labels, reread
-from razbor.store import fits, jobs, notices, tasks
+from razbor.kinds.task_labels import labels_for
+from razbor.labels.facts import text_digest
+from razbor.pipeline.tasks import reread
+from razbor.store import calibrations, fits, jobs, notices, tasks
 from razbor.store import purge as store
 from razbor.store.database import Database
 from razbor.store.tasks import Version
@@ -51,14 +53,13 @@ def rehearse(database: Database, purge: Purge, settings: Settings) -> Purged:
     """Do it all and roll it back. The trial fits run in this process, and are not stored."""
     with database.transaction() as connection, connection.begin_nested() as trial:
         erased = _erase(connection, purge)
-        left = [distinct_labels(connection, v) for v in erased.current]
+        left = [labels_for(connection, v) for v in erased.current]
         trial.rollback()
     for task, version, found in zip(erased.account.tasks, erased.current, left, strict=True):
         if found:
-            from razbor.pipeline.fit import fit_labels, mark_seen
+            from razbor.pipeline.fit import fit_labels
 
-            found = mark_seen(database, version, found)
-            task.accepted_after = _accepted(fit_labels(database, version, found, settings.embedder)[1])
+            task.accepted_after = _accepted(fit_labels(database, version, found, settings.embedder).summary)
     return erased.account
 
 
@@ -72,10 +73,9 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
             f"The id {purge.row_id!r} stands on different texts, which may be different people's. Name the job "
             "or the task too."
         )
-    versions = defaultdict(list)
-    for version in tasks.every_version(connection):
-        versions[version.task_id].append(version)
-    scores = 0
+    if purge.row_id is not None:
+        store.mark_other_ids(connection)
+    versions, scores = _versions_by_task(connection), 0
     for page in store.marked_rows(connection):
         scores += _erase_scores(connection, page, versions)
         store.mark_copies(
@@ -85,6 +85,7 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
         scores += _erase_scores(connection, page, versions)
     erased_labels = store.erase_labels(connection)
     emptied = store.erase_rows(connection, purge)
+    store.taint(connection, list(erased_labels))
 
     current = [version for version in tasks.all_current(connection) if version.task_id in erased_labels]
     refitting = [version for version in fits.in_use(connection) if version.task_id in erased_labels]
@@ -103,7 +104,37 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
     ]
     messages = _erase_messages(connection, purge)
     account = Purged(rows=rows, jobs=emptied, spared=spared, scores=scores, messages=messages, tasks=touched)
+    if account.is_empty and not purge.spares_unfinished:
+        what = f"the id {purge.row_id!r}" if purge.row_id is not None else f"job {purge.job}"
+        given = sum(own is not None for own in purge.model_dump().values())
+        raise NotFoundError(
+            f"Nothing was erased: no row, label or rejected message matches {what}"
+            + (" and the other conditions." if given > 1 else ".")
+        )
     return Erased(account, current, refitting)
+
+
+def delete_task(database: Database, name: str) -> None:
+    """With all of its jobs, labels, calibrations and cached scores. Other tasks keep what they have."""
+    with database.transaction() as connection:
+        task_id = tasks.current(connection, name).task_id
+        everything = Purge(older_than=timedelta(0), task=name)
+        if waiting := store.mark(connection, everything, task_id)[1]:
+            raise ConflictError(
+                f"{waiting:,} rows of task {name!r} still wait for a worker or a person, so it was not deleted. "
+                "Cancel their jobs first: `razbor status` lists them."
+            )
+        versions = _versions_by_task(connection)
+        for page in chain(store.marked_rows(connection), store.marked_labels(connection)):
+            _erase_scores(connection, page, versions)
+        tasks.delete(connection, task_id)
+
+
+def _versions_by_task(connection: Connection) -> dict[int, list[Version]]:
+    versions = defaultdict(list)
+    for version in tasks.every_version(connection):
+        versions[version.task_id].append(version)
+    return versions
 
 
 def _erase_scores(connection: Connection, page: Sequence[Any], versions: dict[int, list[Version]]) -> int:

@@ -9,14 +9,16 @@ from razbor.contracts.errors import ConflictError, InputError, NotFoundError
 from razbor.contracts.labels import Correction
 from razbor.contracts.result import Answer, Event, EventType, Reason
 from razbor.contracts.review import QueueDepth, Review, SimilarLabel
+from razbor.deciding.schedule import blind_share
+from razbor.files.layout import is_outcome, is_output
 from razbor.kinds import kind_of
+from razbor.labels.facts import fact_about
 from razbor.pipeline.feed import history as events_of
-from razbor.pipeline.labels import new_label
-from razbor.store import feed, fits, jobs, labels, notices, results, reviews, similar, tasks
+from razbor.store import feed, jobs, labels, notices, results, reviews, similar, tasks
 from razbor.store.database import Database
-from razbor.store.labels import Source
+from razbor.store.jobs import Job
 from razbor.store.results import StoredResult
-from razbor.store.reviews import StoredReview
+from razbor.store.reviews import NewReview, StoredReview
 from razbor.store.tasks import Version
 
 _SIMILAR_SHOWN = 3
@@ -28,7 +30,18 @@ def claim(database: Database, reviewer: str, task: str | None, count: int, span:
         task_id = _task_id(connection, task)
         claimed = reviews.claim(connection, reviewer, task_id, count, span, skipped=False)
         claimed = claimed or reviews.claim(connection, reviewer, task_id, count, span, skipped=True)
-        return [_presented(connection, review) for review in claimed]
+        return [_presented(connection, _blind_if_needed(connection, review)) for review in claimed]
+
+
+def _blind_if_needed(connection: Connection, review: StoredReview) -> StoredReview:
+    """A pool's reviews are blind until it has as many answers as a threshold could need."""
+    if review.lot is None or review.chance != 1 or review.suggested:
+        return review
+    version = tasks.version(connection, review.version_id)
+    share = blind_share(version.pools_fitted.get(review.pool or "", 0), version.task.review.target or 1)
+    return (
+        review if share == 1 else reviews.set_chance(connection, review.id, share * (random.random() < share))
+    )
 
 
 def depth(database: Database, task: str | None) -> QueueDepth:
@@ -43,12 +56,12 @@ def renew(database: Database, review_id: int, token: str, span: timedelta) -> Re
 
 
 def similar_labels(database: Database, review_id: int, token: str) -> list[SimilarLabel]:
-    """None for an audit: the model learned from these labels, so they hint at its choice."""
+    """None for a blind review: the model learned from these labels, so they hint at its choice."""
     with database.transaction() as connection:
         review = _held(connection, review_id, token)
         version = tasks.version(connection, review.version_id)
     kind = kind_of(version.task)
-    if review.reason == Reason.AUDIT or not kind.outcomes(None):
+    if review.blind or not kind.outcomes(None):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.
     with database.transaction() as connection:
@@ -76,16 +89,9 @@ def answer(database: Database, review_id: int, token: str, given: Answer) -> Ans
         if review.closed_at is None or row.answer != key:
             _open(review)
             reviews.close(connection, review.id)
+            job = jobs.by_id(connection, review.job_id)
             _settle(
-                connection,
-                version,
-                review.job_id,
-                row.position,
-                key,
-                review.reason,
-                review.source,
-                "reviewed",
-                review.holder,
+                connection, version, job, row.position, key, review.reason, "reviewed", review.holder, review
             )
         return kind_of(version.task).shown(key) or key
 
@@ -97,17 +103,8 @@ def undo(database: Database, review_id: int, token: str, span: timedelta) -> Rev
         held = reviews.hold(connection, review.id, span)
         if review.closed_at is not None:
             version = tasks.version(connection, review.version_id)
-            _settle(
-                connection,
-                version,
-                review.job_id,
-                review.position,
-                None,
-                review.reason,
-                review.source,
-                "undone",
-                review.holder,
-            )
+            job = jobs.by_id(connection, review.job_id)
+            _settle(connection, version, job, review.position, None, review.reason, "undone", review.holder)
         return _presented(connection, held)
 
 
@@ -125,22 +122,11 @@ def correct(database: Database, correction: Correction, by: str) -> Event:
             reviews.withdraw(connection, job_id, [position])
             if key is None:
                 # Somebody is waiting for this one, whichever lane it came by.
-                returned = reviews.new(
-                    job_id, "interactive", position, Reason.RETURNED, "correction", random.random()
+                reviews.open_all(
+                    connection, job_id, "interactive", version, [NewReview(position, Reason.RETURNED)]
                 )
-                reviews.open_all(connection, job_id, version, [returned])
             reason = Reason.RETURNED if key is None else row.reason if row.status != "failed" else None
-            _settle(
-                connection,
-                version,
-                job_id,
-                position,
-                key,
-                reason,
-                "correction",
-                "corrected" if key else "review",
-                by,
-            )
+            _settle(connection, version, job, position, key, reason, "corrected" if key else "review", by)
         return events_of(connection, job_id, position)[-1]
 
 
@@ -152,23 +138,31 @@ def history(database: Database, row: Correction) -> list[Event]:
 def _settle(
     connection: Connection,
     version: Version,
-    job_id: int,
+    job: Job,
     position: int,
     key: str | None,
     reason: str | None,
-    source: Source,
     event_type: EventType,
     by: str | None,
+    review: StoredReview | None = None,
 ) -> None:
-    """Set or clear a row's answer, with its label and its event."""
-    results.settle(connection, job_id, position, key, reason)
+    """Set or clear a row's answer, with its fact and its event. An answer with no review is a correction."""
+    results.settle(connection, job.id, position, key, reason)
     if key is None:
-        labels.remove_for_row(connection, job_id, position)
-    elif (row := results.context(connection, job_id, position)).text or row.reading:
-        labels.save_for_row(connection, version, job_id, position, new_label(row, key, source))
-    fits.note_labels(connection, version.task_id)
+        labels.remove_for_row(connection, job.id, position)
+    elif (row := results.context(connection, job.id, position)).text or row.reading:
+        if review is None or review.reason == Reason.RETURNED:
+            fact = fact_about(row, key, "correction", blind=False, chance=0)
+        else:
+            fact = fact_about(row, key, "review", blind=review.blind, chance=review.chance)
+            fact = fact._replace(reason=review.reason, pool=review.pool, lot=review.lot)
+        fact = fact._replace(
+            author=by, dated=job.created_at, version_id=version.id, job_id=job.id, position=position
+        )
+        labels.add(connection, version.task_id, [fact])
+    labels.note_changes(connection, version.task_id)
     notices.send(connection)
-    feed.publish(connection, job_id, [position], event_type, by)
+    feed.publish(connection, job.id, [position], event_type, by)
 
 
 def _task_id(connection: Connection, name: str | None) -> int | None:
@@ -218,7 +212,11 @@ def _presented(connection: Connection, review: StoredReview) -> Review:
     kind = kind_of(version.task)
     row = results.context(connection, review.job_id, review.position)
     result = results.one(connection, review.job_id, review.position)
-    blind = review.reason == Reason.AUDIT
+    blind, columns = review.blind, kind.columns(result.cells)
+    if blind and is_output(columns):
+        # The row comes from an earlier run's output, which holds the model's opinion.
+        columns = {name: cell for name, cell in columns.items() if not is_outcome(name)}
+    passage = review.passage and row.text[slice(*review.passage)]
     shown_already = (row.text, result.external_id, row.question)
     return Review.model_validate(
         {
@@ -232,10 +230,10 @@ def _presented(connection: Connection, review: StoredReview) -> Review:
             "row_id": result.external_id,
             "text": row.text,
             "question": kind.question(row.question),
-            "columns": {
-                name: cell for name, cell in kind.columns(result.cells).items() if cell not in shown_already
-            },
+            "columns": {name: cell for name, cell in columns.items() if cell not in shown_already},
             "reason": review.reason,
+            "blind": blind,
+            "passage": None if passage == row.text.strip() else passage,
             "choice": None if blind else kind.shown(result.choice),
             "confidence": None if blind else result.confidence,
             **kind.offer(connection, version.task_id, result, blind=blind),

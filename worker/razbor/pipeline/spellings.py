@@ -8,8 +8,9 @@ from razbor.contracts.row import Context
 from razbor.contracts.table import Table
 from razbor.contracts.task import NONE, Task
 from razbor.kinds import kind_of
+from razbor.labels.facts import text_digest
 from razbor.pipeline import intake
-from razbor.pipeline.labels import given_label, text_digest
+from razbor.pipeline.labels import given_label
 from razbor.pipeline.registry import read_entries
 from razbor.scoring.names.words import words_of
 from razbor.store import registry, tasks

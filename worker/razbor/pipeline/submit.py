@@ -7,11 +7,12 @@ from razbor.contracts import limits
 from razbor.contracts.errors import ConflictError, InputError
 from razbor.contracts.job import INTERACTIVE_ROWS, Lane
 from razbor.contracts.table import Record, Table
-from razbor.contracts.task import Task
+from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import as_text, storable
 from razbor.kinds import kind_of
 from razbor.pipeline import intake
-from razbor.pipeline.tasks import version_of
+from razbor.pipeline.oversight import want_fit_if_due
+from razbor.pipeline.tasks import Given, publish, version_of
 from razbor.store import jobs, rejections
 from razbor.store.database import Database, dumps
 from razbor.store.jobs import Baton, Job, NewRow
@@ -20,8 +21,9 @@ from razbor.store.jobs import Baton, Job, NewRow
 class _Content:
     """Reads a table once, keeping its digest, its columns and its length."""
 
-    def __init__(self, task: Task | str, table: Table) -> None:
+    def __init__(self, given: Given, table: Table) -> None:
         self._table = table
+        task = given.task if isinstance(given, TaskVersion) else given
         sent = task if isinstance(task, str) else task.model_dump_json(exclude_defaults=True)
         self._hash = hashlib.sha256(dumps([sent, table.names.id, table.names.text]).encode())
         self._columns = dict.fromkeys(table.columns)
@@ -62,7 +64,7 @@ class _Content:
 
 def submit(
     database: Database,
-    task: Task | str,
+    task: Given,
     table: Table,
     *,
     default_model: str,
@@ -70,6 +72,7 @@ def submit(
     lane: Lane | None = None,
     offered: Sequence[str] | None = None,
 ) -> tuple[Job, list[Baton]]:
+    """A definition is published together with its job. A stored version serves this job alone."""
     content = _Content(task, table)
     if key is not None and (repeat := _repeat(database, key, content)):
         return repeat
@@ -82,6 +85,10 @@ def submit(
             job = jobs.enqueue(connection, job_id, content.digest, lane, content.columns)
             if key is not None:
                 rejections.clear(connection, key)
+            if isinstance(task, Task):
+                publish(connection, version, by_admin=offered is None)
+            elif not version.published:
+                want_fit_if_due(connection, version)
             return job, [Baton(job.id, job.lane, job.baton)]
     # A rival took the key meanwhile.
     return submit(database, task, table, default_model=default_model, key=key, lane=lane, offered=offered)

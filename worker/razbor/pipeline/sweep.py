@@ -1,23 +1,15 @@
 """The periodic look at the ledger that makes up for anything Redis lost. Safe to run anywhere, at once."""
 
-import logging
+from contextlib import suppress
 from datetime import timedelta
 
-import numpy as np
-from sqlalchemy import Connection
-
+from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
-from razbor.deciding.drift import drift_start
-from razbor.deciding.schedule import refit_due
-from razbor.kinds import kind_of
+from razbor.pipeline import oversight
 from razbor.pipeline.release import release
-from razbor.pipeline.tasks import count_labels
-from razbor.store import audits, fits, jobs, labels, purge, rejections, tasks
+from razbor.store import fits, jobs, purge, rejections
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
-from razbor.store.tasks import Version
-
-logger = logging.getLogger(__name__)
 
 _QUIET = timedelta(seconds=4)
 _MOST_MESSAGES = 1_000
@@ -41,27 +33,21 @@ def tend(database: Database) -> tuple[list[Baton], list[int]]:
         jobs.erase_abandoned(connection, _TRANSIENT_AGE)
         rejections.forget_lost(connection, _LOST_MESSAGE_AGE)
         purge.retire(connection)
-        for version_id in fits.take_noted(connection):
-            _look_at_labels(connection, tasks.version(connection, version_id))
+        changed = fits.with_unseen_changes(connection)
+        used = {version.id for version in fits.in_use(connection)} if changed else set()
+    for version in changed:
+        # The task may be deleted meanwhile.
+        with suppress(NotFoundError), database.transaction() as connection:
+            fits.lock_look(connection, version.task_id)
+            oversight.look_at_labels(connection, version.id, in_use=version.id in used)
+    with database.transaction() as connection:
         versions = fits.in_use(connection)
     batons = [baton for version in versions for baton in release(database, version)]
     return batons, [version.id for version in versions if version.fit_owed]
 
 
-def _look_at_labels(connection: Connection, version: Version) -> None:
-    target = version.task.review.target
-    if target is not None and version.threshold is not None:
-        found = audits.of_version(connection, version, kind_of(version.task).agrees)
-        start = drift_start(np.array(found.wrong, dtype=bool), target)
-        if start is not None:
-            logger.warning("task.drifted", extra={"task": version.task.name, "audits": len(found.wrong)})
-            tasks.mark_drift(connection, version.task_id, found.seen_at[start])
-            for other in fits.in_use(connection):
-                if other.task_id == version.task_id:
-                    fits.want(connection, other.id)
-            return
-    elif target is not None:
-        labels.sample_urgent(connection, version.id)
-    early = target is not None and version.threshold is None
-    if refit_due(version.labels_fitted, version.fair_fitted, *count_labels(connection, version), early=early):
-        fits.want(connection, version.id)
+def follow_embedder(database: Database, embedder: str) -> None:
+    """Have tasks refitted whose calibration has another embedder than the worker that fits them."""
+    with database.transaction() as connection:
+        for version in fits.in_use(connection):
+            oversight.want_fit_if_embedder_changed(connection, version, embedder)

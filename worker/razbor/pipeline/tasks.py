@@ -1,42 +1,107 @@
-"""Storing a task: pinning its model, and telling a new version from a known one."""
+"""Storing a task's version, and publishing it. A task's name means its published version."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ConflictError, ForbiddenError
+from razbor.contracts.errors import ConflictError, ForbiddenError, NotFoundError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.task import Task, TaskVersion
 from razbor.kinds import kind_of
 from razbor.kinds.kind import Kind
+from razbor.kinds.task_labels import count_labels, keys_of, labels_for
+from razbor.labels.fairness import Label
+from razbor.pipeline import changes
+from razbor.pipeline.oversight import want_fit_if_due
 from razbor.store import labels, registry, tasks
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.tasks import Version
+
+logger = logging.getLogger(__name__)
+
+Given = Task | TaskVersion | str
+"""A definition, a stored version, or a name."""
+
+
+@dataclass(frozen=True)
+class _Pinned:
+    task: Task
+    model: ModelRef
+    digest: str
+
+
+def stored(database: Database, task: Given) -> Version:
+    """For what only reads: a definition stands for its name."""
+    with database.transaction() as connection:
+        if not isinstance(task, TaskVersion):
+            return tasks.current(connection, task if isinstance(task, str) else task.name)
+        for version in tasks.versions(connection, task.task.name):
+            if version.number == task.version:
+                return version
+    raise NotFoundError(f"Task {task.task.name!r} has no version {task.version}.")
 
 
 def version_of(
-    database: Database, task: Task | str, default_model: str, offered: Sequence[str] | None = None
+    database: Database, task: Given, default_model: str, offered: Sequence[str] | None = None
 ) -> Version:
-    """A stored task's current version, or the version of this definition, which becomes the current one.
+    """A definition's version, stored if it is new, and not published.
 
     A caller with `offered` models is no admin: it may add a task on one of them, and change none.
     """
-    if isinstance(task, str):
-        with database.transaction() as connection:
-            return tasks.current(connection, task)
+    if not isinstance(task, Task):
+        return stored(database, task)
+    if isinstance(found := _resolve(database, task, default_model, offered), Version):
+        return found
+    with database.transaction() as connection:
+        return tasks.save(connection, found.task, found.model, found.digest)
+
+
+def publish(connection: Connection, version: Version, *, by_admin: bool = True) -> None:
+    if version.published:
+        return
+    if not tasks.publish(connection, version, only_first=not by_admin):
+        # A rival added the task meanwhile.
+        raise _redefinition(version.task)
+    logger.debug("task.published", extra={"task": version.task.name, "version": version.number})
+    want_fit_if_due(connection, tasks.version(connection, version.id))
+
+
+def apply(database: Database, version: Version, *, by_admin: bool = True) -> TaskVersion:
+    """Publish the version, and say what that changes."""
+    with database.transaction() as connection:
+        described = _compared(connection, tasks.version(connection, version.id))
+        publish(connection, tasks.version(connection, version.id), by_admin=by_admin)
+    return described.model_copy(update={"published": True})
+
+
+def preview(database: Database, task: Task, default_model: str) -> TaskVersion:
+    """What `apply` would say. Nothing is stored."""
+    found = _resolve(database, task, default_model, None)
+    with database.transaction() as connection, connection.begin_nested() as trial:
+        version = (
+            found
+            if isinstance(found, Version)
+            else tasks.save(connection, found.task, found.model, found.digest)
+        )
+        described = _compared(connection, version)
+        trial.rollback()
+    return described
+
+
+def _resolve(
+    database: Database, task: Task, default_model: str, offered: Sequence[str] | None
+) -> Version | _Pinned:
+    kind = kind_of(task)
     with database.transaction() as connection:
         earlier = tasks.versions(connection, task.name)
-        if offered is not None and earlier:
-            return _unchanged(tasks.current(connection, task.name), task, offered)
-    kind = kind_of(task)
-    if earlier and kind_of(earlier[0].task).subject != kind.subject:
-        raise ConflictError(
-            f"The task {task.name!r} is stored with the type {earlier[0].task.type}, and its labels would mean "
-            f"nothing under {task.type}. Choose another name."
-        )
+        if (live := next((version for version in earlier if version.published), None)) is not None:
+            if offered is not None:
+                return _unchanged(live, task, offered)
+            _check_successor(connection, live, kind)
     if task.model is None and kind.built_in is not None:
         model = kind.built_in
     else:
@@ -46,13 +111,17 @@ def version_of(
         task = task.model_copy(update={"model": model.name if model.is_folder else wanted})
     # Fields at their defaults are left out, so that a field added later does not change the digest.
     definition = task.model_dump_json(exclude={"model"}, exclude_defaults=True)
-    digest = hashlib.sha256(f"{definition}{model}".encode()).hexdigest()
-    with database.transaction() as connection:
-        saved = tasks.save(connection, task, model, digest)
-        if offered is not None and saved.number > 1:
-            # A rival added the task meanwhile.
-            raise _redefinition(task)
-        return saved
+    return _Pinned(task, model, hashlib.sha256(f"{definition}{model}".encode()).hexdigest())
+
+
+def _check_successor(connection: Connection, live: Version, kind: Kind) -> None:
+    if kind_of(live.task).subject != kind.subject:
+        raise ConflictError(
+            f"The task {live.task.name!r} is stored with the type {live.task.type}, and its labels would mean "
+            f"nothing under {kind.task.type}. Choose another name."
+        )
+    if live.task.options != kind.task.options and count_labels(connection, live).labels:
+        kind_of(live.task).check_successor(kind.task)
 
 
 def check_offered(model: str, offered: Sequence[str] | None) -> None:
@@ -97,9 +166,11 @@ def reread(database: Database, version: Version) -> Version:
         return tasks.version(connection, version.id)
 
 
-def listing(database: Database) -> list[TaskVersion]:
+def listing(database: Database, name: str | None = None) -> list[TaskVersion]:
+    """Each task's published version, or all versions of one task."""
     with database.transaction() as connection:
-        return [_described(connection, version) for version in tasks.all_current(connection)]
+        found = tasks.all_current(connection) if name is None else tasks.versions(connection, name)
+        return [_described(connection, version) for version in found]
 
 
 def describe(database: Database, version: Version) -> TaskVersion:
@@ -115,12 +186,21 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
         model=str(version.model),
         registry=entries.last_entry + entries.removals,
         warnings=kind_of(version.task).warnings() + _lost_labels(connection, version),
+        published=version.published,
     )
+
+
+def _compared(connection: Connection, version: Version) -> TaskVersion:
+    described, live = _described(connection, version), tasks.published(connection, version.task.name)
+    if live is not None and live.id != version.id:
+        described.changes = changes.between(live, version)
+        described.acceptance = changes.acceptance(connection, live, version)
+    return described
 
 
 def _lost_labels(connection: Connection, version: Version) -> list[str]:
     """In a plain list an option's words are its key, so rewording it would quietly cut it off from its labels."""
-    keys = _label_keys(version)
+    keys = keys_of(version)
     lost = {} if keys is None else labels.left_out(connection, version.task_id, keys)
     if not lost:
         return []
@@ -131,26 +211,6 @@ def _lost_labels(connection: Connection, version: Version) -> list[str]:
     ]
 
 
-def alike(connection: Connection, version: Version) -> list[int]:
-    """The ids of the versions under which a labeller answered the same question with the same keys."""
-    asked, versions = kind_of(version.task).asked(), tasks.versions(connection, version.task.name)
-    return [other.id for other in versions if kind_of(other.task).asked() == asked]
-
-
-def _label_keys(version: Version) -> list[str] | None:
-    """The answers that a label may have under this version; None if each row has its own."""
-    return kind_of(version.task).outcomes(None) if version.task.shared_options else None
-
-
-def count_labels(connection: Connection, version: Version) -> tuple[int, int]:
-    """The distinct labels that the version can learn from, and how many of them may set its threshold."""
-    return labels.count(connection, version, _label_keys(version), alike(connection, version))
-
-
-def distinct_labels(connection: Connection, version: Version) -> list[Label]:
-    return labels.distinct(connection, version.task_id, _label_keys(version), alike(connection, version))
-
-
 def stored_labels(database: Database, name: str) -> list[Label]:
     with database.transaction() as connection:
-        return distinct_labels(connection, tasks.current(connection, name))
+        return labels_for(connection, tasks.current(connection, name))

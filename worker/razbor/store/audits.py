@@ -18,9 +18,13 @@ _SINCE_DRIFT = """r.version_id = :version AND r.reason = 'audit'
 class Audits:
     """Answered audits that had cleared the threshold, oldest first, and how many audits still wait."""
 
-    seen_at: list[datetime]
+    jobs: list[int]
+    submitted_at: list[datetime]
     wrong: list[bool]
+    fresh: list[bool]
+    """Drawn after any recall of its job."""
     waiting: int
+    oldest_waiting: datetime | None
 
 
 def of_version(connection: Connection, version: Version, agrees: Callable[[str, str], bool]) -> Audits:
@@ -28,8 +32,8 @@ def of_version(connection: Connection, version: Version, agrees: Callable[[str, 
     answered = run(
         connection,
         f"""
-        SELECT j.created_at, s.choice, s.answer
-        FROM (SELECT * FROM reviews r WHERE {_SINCE_DRIFT} AND cleared AND closed_at IS NOT NULL
+        SELECT j.id, j.created_at, s.choice, s.answer, r.created_at > coalesce(j.condemned_at, '-infinity') AS fresh
+        FROM (SELECT * FROM reviews r WHERE {_SINCE_DRIFT} AND cleared AND NOT suggested AND closed_at IS NOT NULL
               ORDER BY closed_at DESC LIMIT :limit) r
         JOIN results s USING (job_id, position) JOIN jobs j ON j.id = r.job_id
         WHERE s.status = 'reviewed' ORDER BY j.created_at, r.closed_at
@@ -38,8 +42,10 @@ def of_version(connection: Connection, version: Version, agrees: Callable[[str, 
     ).all()
     waiting = run(
         connection,
-        f"SELECT count(*) FROM (SELECT FROM reviews r WHERE {_SINCE_DRIFT} AND closed_at IS NULL LIMIT :limit) r",
+        f"""SELECT count(*), min(created_at)
+            FROM (SELECT created_at FROM reviews r WHERE {_SINCE_DRIFT} AND closed_at IS NULL LIMIT :limit) r""",
         **parameters,
-    ).scalar_one()
+    ).one()
     wrong = [not agrees(row.choice, row.answer) for row in answered]
-    return Audits([row.created_at for row in answered], wrong, waiting)
+    job_ids, submitted_at, fresh = ([row[column] for row in answered] for column in (0, 1, 4))
+    return Audits(job_ids, submitted_at, wrong, fresh, *waiting)

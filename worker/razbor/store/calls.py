@@ -16,7 +16,7 @@ _TASK_NAME = " system one"
 
 def version_id(connection: Connection, task: Task, model: ModelRef) -> int:
     """The hidden version under which this model answers questions of the task's type."""
-    return tasks.add_version(connection, _TASK_NAME, task, model, f"{task.type} {model}")[1]
+    return tasks.add_version(connection, _TASK_NAME, task, model, f"{task.type} {model}")
 
 
 def skip_the_disk(connection: Connection) -> None:

@@ -16,6 +16,7 @@ from razbor.contracts.errors import InputError, UnavailableError
 
 SCHEMA = "razbor"
 MAX_ID = 2**63 - 1
+_PAGE_ROWS = 2_000
 
 _CONNECT = {
     "connect_timeout": 5,
@@ -123,6 +124,14 @@ def copy(connection: Connection, target: str, rows: Iterable[Sequence[object]]) 
         # SQLAlchemy does not see this statement, so it has to be told of a broken connection.
         if driver.closed:
             connection.invalidate()
+
+
+def pages(connection: Connection, select: str) -> Iterator[Sequence[Any]]:
+    """A large result, a page at a time. Read it to its end before asking for another."""
+    run(connection, f"DECLARE paged CURSOR FOR {select}")
+    while page := run(connection, f"FETCH {_PAGE_ROWS} FROM paged").all():
+        yield page
+    run(connection, "CLOSE paged")
 
 
 def dumps(value: object) -> str:

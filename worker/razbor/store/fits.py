@@ -2,45 +2,36 @@
 
 from sqlalchemy import Connection
 
+from razbor.labels.fairness import Counts
 from razbor.store import tasks
-from razbor.store.database import run
+from razbor.store.database import dumps, run
 from razbor.store.tables import UNDECIDED
 from razbor.store.tasks import Version
 
-_IN_USE = f"""(v.number = t.current_version
+IN_USE = f"""(v.number = t.current_version OR v.fits_done < v.fits_wanted
     OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND remaining > 0)
-    OR EXISTS (SELECT FROM reviews WHERE version_id = v.id AND closed_at IS NULL
-                                         AND ({UNDECIDED})))"""
+    OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND recall_due)
+    OR EXISTS (SELECT FROM reviews WHERE version_id = v.id AND closed_at IS NULL AND {UNDECIDED}))"""
 
 
-def in_use(connection: Connection) -> list[Version]:
-    """Current versions, and older ones with rows that a new calibration could still decide."""
-    return tasks.select(connection, _IN_USE)
+def in_use(connection: Connection, task_id: int | None = None) -> list[Version]:
+    """Published versions, and others with rows that a new calibration could still decide."""
+    return tasks.select(connection, f"t.id = coalesce(:task, t.id) AND {IN_USE}", task=task_id)
 
 
-def note_labels(connection: Connection, task_id: int) -> None:
-    """Have the sweep look at the task's versions."""
-    run(
-        connection,
-        """UPDATE versions SET labels_changed = true WHERE id = ANY(ARRAY(
-               SELECT id FROM versions WHERE task_id = :task AND NOT labels_changed ORDER BY id
-               FOR NO KEY UPDATE))""",
-        task=task_id,
-    )
+def with_unseen_changes(connection: Connection) -> list[Version]:
+    """Versions whose task's labels changed since the sweep looked. Any may have had an audit answered."""
+    return tasks.select(connection, "v.changes_seen <> t.label_changes AND v.fits_done = v.fits_wanted")
 
 
-def take_noted(connection: Connection) -> list[int]:
-    """Versions in use whose labels changed since the last look, unless they are being fitted."""
-    taken = run(
-        connection,
-        f"""
-        UPDATE versions SET labels_changed = false WHERE id = ANY(ARRAY(
-            SELECT v.id FROM versions v JOIN tasks t ON t.id = v.task_id
-            WHERE labels_changed AND fits_done = fits_wanted AND {_IN_USE} FOR NO KEY UPDATE OF v SKIP LOCKED))
-        RETURNING id
-        """,
-    )
-    return list(taken.scalars())
+def lock_look(connection: Connection, task_id: int) -> None:
+    """Sweeps take turns at a task, or each would act on the same answers."""
+    run(connection, "SELECT pg_advisory_xact_lock(hashtext('razbor.look'), CAST(:id AS int))", id=task_id)
+
+
+def note_look(connection: Connection, version: Version) -> None:
+    sql = "UPDATE versions SET changes_seen = :changes WHERE id = :id"
+    run(connection, sql, changes=version.label_changes, id=version.id)
 
 
 def want(connection: Connection, version_id: int) -> None:
@@ -56,18 +47,19 @@ def count_attempt(connection: Connection, version_id: int) -> int:
     return int(run(connection, sql, id=version_id).scalar_one())
 
 
-def finish(
-    connection: Connection, version: Version, counts: tuple[int, int], error: str | None = None
-) -> None:
+def finish(connection: Connection, version: Version, counts: Counts, error: str | None = None) -> None:
     """Settle the fits that were wanted when `version` was read."""
     run(
         connection,
         """UPDATE versions SET fits_done = greatest(fits_done, :done), fit_attempts = 0, fit_error = :error,
-                               labels_fitted = :labels, fair_fitted = :fair
+                               labels_fitted = :labels, fair_fitted = :fair, pools_fitted = CAST(:pools AS json),
+                               changes_fitted = :changes
            WHERE id = :id""",
         done=version.fits_wanted,
         error=error,
-        labels=counts[0],
-        fair=counts[1],
+        labels=counts.labels,
+        fair=counts.fair,
+        pools=dumps(counts.pools),
+        changes=version.label_changes,
         id=version.id,
     )

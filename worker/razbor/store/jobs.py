@@ -37,6 +37,9 @@ class Job:
     remaining: int
     baton: int
     transient: bool
+    screened: bool
+    run: int | None
+    condemned_at: datetime | None
     error: str | None
     created_at: datetime
     cancelled_at: datetime | None

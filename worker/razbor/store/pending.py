@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from razbor.contracts.result import Status
 from razbor.contracts.row import Reading
 from razbor.store.database import run
 
@@ -20,10 +21,11 @@ class DueRow:
     options: dict[str, str] | None
     reading: Reading | None
     error: str | None
-    again: bool
-    """The row has a result already, and is to be decided again under a newer calibration."""
-    calibration: int | None
+    status: Status
+    """Unless `queued`, the row has a result, and is to be decided again under a newer calibration."""
+    choice: str | None
     reason: str | None
+    pool: str | None
 
 
 def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
@@ -32,7 +34,9 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
         connection,
         """
         SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.reading, r.error,
-               coalesce(s.status <> 'queued', false), s.calibration, s.reason
+               coalesce(s.status, 'queued'), s.choice, s.reason,
+               CASE s.status WHEN 'review' THEN (
+                   SELECT pool FROM reviews WHERE job_id = :job AND position = p.position) END
         FROM (SELECT position, attempts, crashes FROM pending
               WHERE job_id = :job AND (lease_until IS NULL OR lease_until < now())
               ORDER BY position LIMIT :limit FOR UPDATE SKIP LOCKED) p

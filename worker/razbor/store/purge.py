@@ -7,10 +7,8 @@ from uuid import UUID
 from sqlalchemy import Connection
 
 from razbor.contracts.purge import Purge
-from razbor.store.database import run
-from razbor.store.labels import TEXT_OR_IDENTITY
+from razbor.store.database import pages, run
 
-_PAGE_ROWS = 2_000
 _OLD_ENOUGH = "{} < coalesce(now() - CAST(:age AS interval), 'infinity')"
 
 
@@ -49,9 +47,12 @@ def mark(connection: Connection, purge: Purge, task_id: int | None) -> tuple[int
         connection,
         f"""INSERT INTO doomed_labels
             SELECT id FROM labels JOIN doomed_rows USING (job_id, position)
-            UNION SELECT id FROM labels
-            WHERE job_id IS NULL AND CAST(:job AS bigint) IS NULL AND {_OLD_ENOUGH.format("seen_at")}
-              AND task_id = coalesce(:task, task_id) AND (CAST(:id AS text) IS NULL OR external_id = :id)""",
+            -- Each import of one request is a fact of its own, and they go together.
+            UNION SELECT same.id FROM labels l JOIN labels same USING (task_id, digest)
+            WHERE l.job_id IS NULL AND same.job_id IS NULL AND CAST(:job AS bigint) IS NULL
+              AND (same.external_id IS NULL OR same.external_id = l.external_id)
+              AND {_OLD_ENOUGH.format("least(l.dated, l.stored_at)")}
+              AND task_id = coalesce(:task, task_id) AND (CAST(:id AS text) IS NULL OR l.external_id = :id)""",
         **wanted,
     )
     return matched - spared, spared
@@ -73,32 +74,35 @@ def mark_copies(connection: Connection, digests: Sequence[UUID], texts: Sequence
     )
 
 
+def mark_other_ids(connection: Connection) -> None:
+    """The marked imported labels' texts, under whatever other ids they were imported."""
+    run(
+        connection,
+        """INSERT INTO doomed_labels
+           SELECT DISTINCT same.id FROM doomed_labels JOIN labels l USING (id) JOIN labels same USING (task_id, digest)
+           WHERE l.job_id IS NULL AND same.job_id IS NULL ON CONFLICT DO NOTHING""",
+    )
+
+
 def distinct_texts(connection: Connection) -> int:
     """A copy that was distorted for training is not another person's."""
-    sql = f"""SELECT count(DISTINCT {TEXT_OR_IDENTITY}) FROM (
+    sql = """SELECT count(DISTINCT coalesce(nullif(text, ''), reading ->> 'identity')) FROM (
                   SELECT text, reading FROM rows JOIN doomed_rows USING (job_id, position)
                   UNION ALL SELECT text, reading FROM labels JOIN doomed_labels USING (id)
                             WHERE reading IS NULL OR source <> 'example') t"""
     return int(run(connection, sql).scalar_one())
 
 
-def _pages(connection: Connection, select: str) -> Iterator[Sequence[Any]]:
-    run(connection, f"DECLARE doomed CURSOR FOR {select}")
-    while page := run(connection, f"FETCH {_PAGE_ROWS} FROM doomed").all():
-        yield page
-    run(connection, "CLOSE doomed")
-
-
 def marked_rows(connection: Connection) -> Iterator[Sequence[Any]]:
     """Pages of `task_id`, `text`, `question`, `options` and `reading`."""
-    return _pages(
+    return pages(
         connection,
         "SELECT task_id, text, question, options, reading FROM rows JOIN doomed_rows USING (job_id, position)",
     )
 
 
 def marked_labels(connection: Connection) -> Iterator[Sequence[Any]]:
-    return _pages(
+    return pages(
         connection,
         "SELECT task_id, text, question, options, reading FROM labels JOIN doomed_labels USING (id)",
     )
@@ -110,20 +114,24 @@ def erase_scores(connection: Connection, digests: Sequence[str]) -> int:
 
 
 def erase_labels(connection: Connection) -> dict[int, int]:
-    """By task, the labels erased. A task also counts if a marked row was once its label, and undone."""
+    """By task, the labelled texts erased. A task also counts if a marked row was once its label, and undone."""
     erased = run(
         connection,
         """
-        WITH erased AS (DELETE FROM labels WHERE id IN (SELECT id FROM doomed_labels) RETURNING task_id)
-        SELECT task_id, sum(label) AS labels FROM (
-            SELECT task_id, 1 AS label FROM erased
-            UNION ALL SELECT task_id, 0 FROM doomed_rows JOIN events USING (job_id, position) WHERE actor IS NOT NULL
+        WITH erased AS (DELETE FROM labels WHERE id IN (SELECT id FROM doomed_labels) RETURNING task_id, digest)
+        SELECT task_id, count(DISTINCT digest) AS labels FROM (
+            SELECT task_id, digest FROM erased
+            UNION ALL SELECT task_id, NULL FROM doomed_rows JOIN events USING (job_id, position) WHERE actor IS NOT NULL
         ) touched GROUP BY task_id
         """,
     )
-    counts = {row.task_id: int(row.labels) for row in erased}
-    run(connection, "UPDATE tasks SET purges = purges + 1 WHERE id = ANY(:tasks)", tasks=list(counts))
-    return counts
+    return {row.task_id: int(row.labels) for row in erased}
+
+
+def taint(connection: Connection, task_ids: list[int]) -> None:
+    """Call it after `erase_rows`: an answer holds its review while it waits for its task."""
+    sql = "UPDATE tasks SET purges = purges + 1, label_changes = label_changes + 1 WHERE id = ANY(:tasks)"
+    run(connection, sql, tasks=task_ids)
 
 
 def erase_rows(connection: Connection, purge: Purge) -> int:
@@ -180,7 +188,8 @@ def retire(connection: Connection) -> None:
             UPDATE calibrations c SET state = NULL FROM tasks t, versions v
             WHERE t.id = c.task_id AND v.id = c.version_id AND v.fits_done = v.fits_wanted AND {_TAINTED}
             RETURNING c.version_id, c.number)
-        UPDATE versions v SET calibration = NULL, labels_fitted = 0, fair_fitted = 0 FROM retired
+        UPDATE versions v SET calibration = NULL, labels_fitted = 0, fair_fitted = 0, changes_fitted = 0
+        FROM retired
         WHERE v.id = retired.version_id AND v.calibration = retired.number
         """,
     )

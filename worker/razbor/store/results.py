@@ -72,6 +72,17 @@ def settle(
     )
 
 
+def still_accepted(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
+    found = run(
+        connection,
+        """SELECT position FROM results
+           WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND status = 'accepted'""",
+        job=job_id,
+        positions=positions,
+    )
+    return set(found.scalars())
+
+
 def cancel(connection: Connection, job_id: int, positions: Sequence[int]) -> list[int]:
     """Cancel those of the rows that have no answer, and return them."""
     cancelled = run(

@@ -1,6 +1,7 @@
 """The review queue."""
 
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -12,7 +13,6 @@ from razbor.contracts.job import Lane
 from razbor.contracts.result import Reason
 from razbor.contracts.review import QueueDepth
 from razbor.store.database import MAX_ID, dumps, run
-from razbor.store.labels import Source
 from razbor.store.tables import UNDECIDED
 from razbor.store.tasks import Version
 
@@ -26,71 +26,80 @@ class StoredReview:
     position: int
     version_id: int
     reason: str
-    source: Source
+    chance: float | None
+    pool: str | None
+    lot: float | None
+    suggested: bool
+    passage: list[int] | None
     holder: str | None
     token: UUID | None
     lease_until: datetime | None
     closed_at: datetime | None
 
+    @property
+    def blind(self) -> bool:
+        return self.chance != 0 and not self.suggested
+
 
 _FIELDS = ", ".join(StoredReview.__dataclass_fields__)
 
 
-def new(
-    job_id: int,
-    lane: Lane,
-    position: int,
-    reason: Reason,
-    source: Source,
-    turn: float,
-    *,
-    cleared: bool = False,
-    early: bool = False,
-) -> dict[str, object]:
-    """A review for `open_all`, with its place in the queue.
+@dataclass(slots=True)
+class NewReview:
+    position: int
+    reason: Reason
+    chance: float = 0
+    pool: str | None = None
+    lot: float | None = None
+    cleared: bool = False
+    passage: tuple[int, int] | None = None
+    urgency: float = 0
 
-    Urgent rows come first, then the interactive lane; within a lane, the rows that measure the error.
-    `turn`, from 0 to 1, puts the likeliest urgent rows first. For other rows it is random, so that those
-    answered resemble those waiting: across jobs while uncalibrated, otherwise within each job.
+
+def _place(job_id: int, lane: Lane, review: NewReview) -> dict[str, float]:
+    """Urgent rows come first, the likeliest ahead; then the interactive lane, then the bulk one.
+
+    Within a lane, the rows that measure the error come first: audits, then pools by lot. The order within a job
+    is random, so that those answered resemble those waiting.
     """
-    bulk = lane == "bulk"
-    rank = int(bulk) if reason == Reason.URGENT else (4 if bulk else 2) + (source != "audit")
-    if reason not in (Reason.URGENT, Reason.UNCALIBRATED):
-        turn += job_id
-    return {
-        "position": position,
-        "reason": reason,
-        "source": source,
-        "cleared": cleared,
-        "early": early,
-        "rank": rank,
-        "turn": turn,
-    }
+    bulk, by_job = lane == "bulk", job_id + random.random()
+    if review.reason == Reason.URGENT:
+        return {"rank": int(bulk), "turn": 1 - review.urgency}
+    if not review.chance:
+        return {"rank": 5 if bulk else 3, "turn": by_job}
+    return {"rank": 4 if bulk else 2, "turn": -1 / by_job if review.lot is None else review.lot}
 
 
 def open_all(
-    connection: Connection, job_id: int, version: Version, reviews: Sequence[Mapping[str, object]]
+    connection: Connection, job_id: int, lane: Lane, version: Version, reviews: Sequence[NewReview]
 ) -> None:
-    """Open each row's review, in place of any that it had."""
+    """Open each row's review, in place of any that it had. One that was open keeps its age."""
     if not reviews:
         return
     run(
         connection,
         """
-        INSERT INTO reviews (job_id, task_id, version_id, calibration, position, reason, source, cleared, early,
-                             rank, turn)
+        INSERT INTO reviews AS old (job_id, task_id, version_id, calibration, position, reason, chance, pool, lot,
+                                    cleared, passage, rank, turn)
         SELECT :job, :task, :version, :calibration, * FROM json_to_recordset(CAST(:reviews AS json)) AS new (
-            position int, reason text, source text, cleared boolean, early boolean, rank smallint, turn float8)
+            position int, reason text, chance float8, pool text, lot float8, cleared boolean, passage int[],
+            rank smallint, turn float8)
         ON CONFLICT (job_id, position) DO UPDATE SET
-            calibration = excluded.calibration, reason = excluded.reason, source = excluded.source,
-            cleared = excluded.cleared, early = excluded.early, rank = excluded.rank, turn = excluded.turn,
-            created_at = now(), holder = NULL, token = NULL, lease_until = NULL, closed_at = NULL
+            calibration = excluded.calibration, reason = excluded.reason, chance = excluded.chance,
+            pool = excluded.pool, lot = excluded.lot, cleared = excluded.cleared, passage = excluded.passage,
+            rank = excluded.rank, turn = excluded.turn, holder = NULL, token = NULL, lease_until = NULL,
+            created_at = CASE WHEN old.closed_at IS NULL THEN old.created_at ELSE now() END, closed_at = NULL
         """,
         job=job_id,
         task=version.task_id,
         version=version.id,
         calibration=version.calibration or 0,
-        reviews=dumps(reviews),
+        reviews=dumps(
+            [
+                {name: getattr(own, name) for name in NewReview.__slots__} | _place(job_id, lane, own)
+                for own in reviews
+            ]
+        ),
     )
 
 
@@ -103,7 +112,8 @@ def claim(
         connection,
         f"""
         WITH claimed AS (
-            UPDATE reviews SET holder = :reviewer, token = gen_random_uuid(), lease_until = now() + :span
+            UPDATE reviews SET holder = :reviewer, token = gen_random_uuid(), lease_until = now() + :span,
+                               suggested = suggested OR chance IS NOT DISTINCT FROM 0
             WHERE id = ANY(ARRAY(
                 SELECT id FROM reviews WHERE {_FREE} {of_task} AND (:reviewer = ANY(skipped_by)) = :skipped
                 ORDER BY rank, turn LIMIT :count FOR UPDATE SKIP LOCKED))
@@ -117,6 +127,12 @@ def claim(
         skipped=skipped,
     )
     return [StoredReview(*row) for row in claimed]
+
+
+def set_chance(connection: Connection, review_id: int, chance: float) -> StoredReview:
+    """For a pool that needs only some of its answers blind. With no chance, the review shows its suggestion."""
+    sql = f"UPDATE reviews SET chance = :chance, suggested = :chance = 0 WHERE id = :id RETURNING {_FIELDS}"
+    return StoredReview(*run(connection, sql, chance=chance, id=review_id).one())
 
 
 def lock(connection: Connection, review_id: int) -> StoredReview:
@@ -168,7 +184,7 @@ def withdraw(connection: Connection, job_id: int, positions: Sequence[int] | Non
 
 
 def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
-    """Those of the rows that wait for want of a threshold or of confidence, and that nobody is looking at."""
+    """Those of the rows that wait in a pool, and that nobody is looking at."""
     found = run(
         connection,
         f"""SELECT position FROM reviews
@@ -181,28 +197,42 @@ def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]
     return set(found.scalars())
 
 
-_OUTDATED = f"""version_id = :version AND {_FREE} AND (
-    (early AND reason = ANY(CAST(:reasons AS text[])) AND (calibration < :calibration OR calibration > :calibration))
-    OR (reason = 'low_confidence' AND calibration = ANY(CAST(:releasable AS int[]))))"""
-
-
-def outdated(
-    connection: Connection, version: Version, releasable: list[int], limit: int
-) -> dict[int, list[int]]:
+def outdated(connection: Connection, version: Version, limit: int) -> dict[int, list[int]]:
     """By job, the ids of free reviews that the version's calibration might spare a person."""
     found = run(
         connection,
-        f"""SELECT job_id, array_agg(id) AS ids
-            FROM (SELECT job_id, id FROM reviews WHERE {_OUTDATED} LIMIT :limit) r GROUP BY job_id ORDER BY job_id""",
+        f"""
+        SELECT job_id, array_agg(id) AS ids FROM (
+            SELECT job_id, id FROM reviews
+            WHERE version_id = :version AND pool = ANY(CAST(:pools AS text[])) AND {_FREE} AND {UNDECIDED}
+              AND (calibration < :calibration OR calibration > :calibration)
+            -- Before the first threshold a fit can release nothing, but it can tell which rows are not urgent
+            -- after all. Otherwise false alarms would keep people from the sample that a threshold needs.
+            UNION ALL SELECT job_id, id FROM reviews
+            WHERE task_id = :task AND rank < 2 AND version_id = :version AND {_FREE} AND {UNDECIDED}
+              AND calibration <> :calibration
+            LIMIT :limit) r GROUP BY job_id ORDER BY job_id
+        """,
+        task=version.task_id,
         version=version.id,
         calibration=version.calibration,
-        # Before the first threshold a fit can release nothing, but it can tell which rows are not urgent
-        # after all. Otherwise false alarms would keep people from the random sample that a threshold needs.
-        reasons=["urgent"] if version.threshold is None else ["urgent", "uncalibrated"],
-        releasable=[] if version.threshold is None else releasable,
+        pools=list(version.releases),
         limit=limit,
     )
     return {row.job_id: row.ids for row in found}
+
+
+def pools(connection: Connection, version: Version, job_id: int | None = None) -> list[tuple[str, str, int]]:
+    """The version's waiting rows, or one job's: each pool with a reason and its number of rows."""
+    of_job = "" if job_id is None else "AND job_id = :job"
+    found = run(
+        connection,
+        f"""SELECT pool, reason, count(*) FROM reviews
+            WHERE version_id = :version {of_job} AND closed_at IS NULL AND {UNDECIDED} GROUP BY pool, reason""",
+        version=version.id,
+        job=job_id,
+    )
+    return [(pool, reason, count) for pool, reason, count in found]
 
 
 def mark_current(connection: Connection, version: Version, review_ids: list[int]) -> list[int]:

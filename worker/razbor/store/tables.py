@@ -10,6 +10,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Computed,
     DateTime,
     Double,
     ForeignKey,
@@ -33,7 +34,11 @@ metadata = MetaData()
 # The Russian configuration stems English words too.
 LABEL_WORDS = """to_tsvector('russian'::regconfig, "left"(text, 2000))"""
 # Reviews that a later calibration may spare a person. Queries must spell it as the index does.
-UNDECIDED = "early OR reason = 'low_confidence'"
+UNDECIDED = "pool IS NOT NULL AND reason <> 'audit'"
+LABEL_DOCUMENT = (
+    "CASE WHEN reading IS NOT NULL AND text <> '' "
+    "THEN CAST(md5(regexp_replace(lower(text), '\\s', '', 'g')) AS uuid) END"
+)
 ENTRY_WORDS = "array_to_tsvector(string_to_array(words, ' '::text))"
 
 
@@ -80,6 +85,8 @@ Table(
     _moment("fair_since"),
     # How many purges have erased labels of this task.
     _count("purges"),
+    # Rises with every fact added or removed, and with whatever else changes which labels are fair.
+    _count("label_changes"),
 )
 
 Table(
@@ -101,7 +108,14 @@ Table(
     Column("fit_error", Text),
     _count("labels_fitted"),
     _count("fair_fitted"),
-    _flag("labels_changed"),
+    # By pool of waiting rows, the answers that the last fit had.
+    Column("pools_fitted", JSON, nullable=False, server_default="{}"),
+    # The task's `label_changes` at the last fit, and at the sweep's last look.
+    _count("changes_fitted"),
+    _count("changes_seen"),
+    # Small jobs are compared with the labels together: the last one that was, and the run that they are in.
+    Column("stream_checked", BigInteger, nullable=False, server_default="0"),
+    Column("stream_run", BigInteger),
     _now("created_at"),
     UniqueConstraint("task_id", "number"),
     # Sending an unchanged task again must not make a version, which would lose its calibration.
@@ -124,13 +138,14 @@ Table(
     Column("number", Integer, nullable=False),
     _owner("version_id", "versions"),
     Column("threshold", Double),
-    # By earlier calibration: the confidence at which rows that it rejected may be released.
+    # By pool of waiting rows: the confidence at which they may be released.
     Column("releases", JSON, nullable=False),
     Column("embedder", Text),
     Column("embedder_revision", Text),
     Column("summary", JSON, nullable=False),
-    # Erased once the task has had more purges than when the labels were read.
+    # Erased when it is superseded, or the task has had more purges than when the labels were read.
     Column("state", LargeBinary),
+    Column("fault", Text),
     _count("purges"),
     _now("created_at"),
     UniqueConstraint("task_id", "number"),
@@ -154,6 +169,13 @@ Table(
     _count("baton"),
     # Answered at once and then erased: no reviews, no events, no cached scores.
     _flag("transient"),
+    # It was compared with the labels.
+    _flag("screened"),
+    # Jobs that need a threshold of their own share the id of the first of them.
+    Column("run", BigInteger),
+    # When audits showed it to be bad, and whether its accepted rows are still to be decided again.
+    _moment("condemned_at"),
+    _flag("recall_due"),
     Column("error", Text),
     _now("created_at"),
     _now("active_at"),
@@ -161,6 +183,7 @@ Table(
     CheckConstraint("lane IN ('interactive', 'bulk')", name="jobs_lane"),
     CheckConstraint("remaining BETWEEN 0 AND total", name="jobs_remaining"),
     Index("jobs_open", "id", postgresql_where=text("remaining > 0 OR transient")),
+    Index("jobs_to_recall", "version_id", postgresql_where=text("recall_due")),
     Index("jobs_by_version", "version_id", "id"),
 )
 
@@ -238,12 +261,16 @@ Table(
     Column("task_id", BigInteger, nullable=False),
     Column("version_id", BigInteger, nullable=False),
     Column("reason", Text, nullable=False),
-    # The source of the label that the answer becomes.
-    Column("source", Text, nullable=False),
+    # As in `labels`, where they go with the answer.
+    Column("chance", Double, server_default="0"),
+    Column("pool", Text),
+    Column("lot", Double),
+    # Somebody was shown the model's opinion.
+    _flag("suggested"),
+    # Where the words that made it urgent start and end.
+    Column("passage", ARRAY(Integer)),
     # Whether the row would have been accepted, had it not been drawn for an audit.
     _flag("cleared"),
-    # Whether it came here while the task had no threshold, be it as `uncalibrated` or as `urgent`.
-    _flag("early"),
     # The calibration that last looked at the row; 0 stands for the model's own temperature.
     _count("calibration"),
     # Reviews are served by rank, then by turn.
@@ -263,12 +290,14 @@ Table(
     Index(
         "reviews_undecided",
         "version_id",
-        "reason",
+        "pool",
         "calibration",
+        "reason",
         postgresql_where=text(f"closed_at IS NULL AND ({UNDECIDED})"),
     ),
 )
 
+# Facts, described in `labels/facts.py`. They are added and erased, and never updated.
 Table(
     "labels",
     metadata,
@@ -287,16 +316,18 @@ Table(
     # The version whose options the labeller could choose from.
     _owner("version_id", "versions"),
     *_of_row(nullable=True),
-    # When the text was part of the flow.
-    _now("seen_at"),
-    CheckConstraint(
-        "source IN ('history', 'audit', 'review', 'correction', 'example')", name="labels_source"
-    ),
-    # A row gives one label, however often it is answered.
-    UniqueConstraint("job_id", "position"),
-    # Importing a file again adds nothing.
-    Index("labels_imported", "task_id", "digest", unique=True, postgresql_where=text("job_id IS NULL")),
-    Index("labels_by_task", "task_id"),
+    Column("author", Text),
+    Column("blind", Boolean, nullable=False),
+    Column("chance", Double),
+    Column("reason", Text),
+    Column("pool", Text),
+    Column("lot", Double),
+    _moment("dated"),
+    _now("stored_at"),
+    Column("document", Uuid, Computed(LABEL_DOCUMENT)),
+    CheckConstraint("source IN ('history', 'example', 'review', 'correction')", name="labels_source"),
+    Index("labels_of_row", "job_id", "position", postgresql_where=text("job_id IS NOT NULL")),
+    Index("labels_by_text", "task_id", "digest"),
     # For similar requests. Each search reads all entries not yet merged, so few are left waiting.
     Index(
         "labels_by_words",

@@ -23,12 +23,24 @@ class Version:
     calibration: int | None
     threshold: float | None
     """The calibration's threshold, unless audits have shown drift since it was fitted."""
+    releases: dict[str, float]
+    """Likewise, its thresholds for pools of waiting rows."""
+    outdated: bool
+    """Audits have shown drift since the calibration was fitted."""
+    published: bool
     drift_at: datetime | None
+    fair_since: datetime | None
     fits_wanted: int
     fits_done: int
     fit_error: str | None
     labels_fitted: int
     fair_fitted: int
+    pools_fitted: dict[str, int]
+    label_changes: int
+    changes_fitted: int
+    changes_seen: int
+    stream_checked: int
+    stream_run: int | None
     purges: int
 
     @property
@@ -45,11 +57,15 @@ def select(connection: Connection, condition: str, **parameters: object) -> list
         connection,
         f"""
         SELECT v.id, v.task_id, v.number, v.definition::text, v.model, v.revision, v.calibration,
-               CASE WHEN t.drift_at IS NULL OR c.created_at > t.drift_at THEN c.threshold END, t.drift_at,
-               v.fits_wanted, v.fits_done, v.fit_error, v.labels_fitted, v.fair_fitted, t.purges
+               CASE WHEN NOT outdated THEN c.threshold END,
+               coalesce(CASE WHEN NOT outdated THEN c.releases END, '{{}}'), outdated,
+               coalesce(v.number = t.current_version, false), t.drift_at, t.fair_since,
+               v.fits_wanted, v.fits_done, v.fit_error, v.labels_fitted, v.fair_fitted, v.pools_fitted,
+               t.label_changes, v.changes_fitted, v.changes_seen, v.stream_checked, v.stream_run, t.purges
         FROM versions v
         JOIN tasks t ON t.id = v.task_id
         LEFT JOIN calibrations c ON c.task_id = v.task_id AND c.number = v.calibration
+        CROSS JOIN LATERAL (SELECT coalesce(c.created_at <= t.drift_at, false) AS outdated) o
         WHERE {condition}
         ORDER BY t.name, v.number
         """,
@@ -62,19 +78,26 @@ def select(connection: Connection, condition: str, **parameters: object) -> list
 
 
 def version(connection: Connection, version_id: int) -> Version:
-    return select(connection, "v.id = :id", id=version_id)[0]
+    if not (found := select(connection, "v.id = :id", id=version_id)):
+        raise NotFoundError("The task has been deleted.")
+    return found[0]
 
 
 def versions(connection: Connection, name: str) -> list[Version]:
     return select(connection, "t.name = :name", name=name)
 
 
-def current(connection: Connection, name: str) -> Version:
+def published(connection: Connection, name: str) -> Version | None:
     found = select(connection, "t.name = :name AND v.number = t.current_version", name=storable(name))
-    if not found:
+    return found[0] if found else None
+
+
+def current(connection: Connection, name: str) -> Version:
+    """The published version: the one that the task's name means."""
+    if (found := published(connection, name)) is None:
         known = ", ".join(other.task.name for other in all_current(connection)[:20]) or "none yet"
         raise NotFoundError(f"There is no task named {name!r}. Stored tasks: {known}.")
-    return found[0]
+    return found
 
 
 def every_version(connection: Connection) -> list[Version]:
@@ -86,24 +109,30 @@ def all_current(connection: Connection) -> list[Version]:
 
 
 def save(connection: Connection, task: Task, model: ModelRef, digest: str) -> Version:
-    """Make this definition the task's current version, adding it if it is new."""
-    same = select(
+    """This definition's version, added if it is new. That does not publish it."""
+    same = select(connection, "t.name = :name AND v.digest = :digest", name=task.name, digest=digest)
+    return same[0] if same else version(connection, add_version(connection, task.name, task, model, digest))
+
+
+def publish(connection: Connection, version: Version, *, only_first: bool) -> bool:
+    """False if it had to be the task's first published version, and is not."""
+    changed = run(
         connection,
-        "t.name = :name AND v.digest = :digest AND v.number = t.current_version",
-        name=task.name,
-        digest=digest,
+        """UPDATE tasks SET current_version = :number
+           WHERE id = :id AND (NOT :first OR coalesce(current_version, :number) = :number)""",
+        number=version.number,
+        id=version.task_id,
+        first=only_first,
     )
-    if same:
-        return same[0]
-    task_id, version_id, number = add_version(connection, task.name, task, model, digest)
-    run(connection, "UPDATE tasks SET current_version = :number WHERE id = :id", number=number, id=task_id)
-    return version(connection, version_id)
+    return bool(changed.rowcount)
 
 
-def add_version(
-    connection: Connection, name: str, task: Task, model: ModelRef, digest: str
-) -> tuple[int, int, int]:
-    """Unless it is there already. Returns the task's id, and the version's id and number."""
+def delete(connection: Connection, task_id: int) -> None:
+    run(connection, "DELETE FROM tasks WHERE id = :id", id=task_id)
+
+
+def add_version(connection: Connection, name: str, task: Task, model: ModelRef, digest: str) -> int:
+    """Unless it is there already. Returns its id."""
     # The empty update locks the task, so that two savers do not pick one number.
     task_id = run(
         connection,
@@ -111,30 +140,31 @@ def add_version(
            ON CONFLICT (name) DO UPDATE SET current_version = tasks.current_version RETURNING id""",
         name=name,
     ).scalar_one()
-    saved = run(
+    version_id: int = run(
         connection,
         """
-        INSERT INTO versions (task_id, number, digest, definition, model, revision, fits_wanted)
-        SELECT :task, coalesce(max(number), 0) + 1, :digest, CAST(:definition AS json), :model, :revision,
-               EXISTS (SELECT FROM labels WHERE task_id = :task)::int
+        INSERT INTO versions (task_id, number, digest, definition, model, revision)
+        SELECT :task, coalesce(max(number), 0) + 1, :digest, CAST(:definition AS json), :model, :revision
         FROM versions WHERE task_id = :task
-        ON CONFLICT (task_id, digest) DO UPDATE SET labels_changed = true
-        RETURNING id, number
+        ON CONFLICT (task_id, digest) DO UPDATE SET model = excluded.model RETURNING id
         """,
         task=task_id,
         digest=digest,
         definition=task.model_dump_json(),
         model=model.name,
         revision=model.revision,
-    ).one()
-    return task_id, saved.id, saved.number
+    ).scalar_one()
+    return version_id
 
 
-def mark_drift(connection: Connection, task_id: int, fair_since: datetime) -> None:
-    """Void the task's thresholds, and stop counting older labels as a fair sample."""
+def mark_drift(connection: Connection, task_id: int, fair_since: datetime, *, live: bool) -> None:
+    """Stop counting older labels as a fair sample. Drift in the `live` flow also voids the task's thresholds."""
     run(
         connection,
-        "UPDATE tasks SET drift_at = now(), fair_since = greatest(fair_since, :since) WHERE id = :id",
+        """UPDATE tasks SET drift_at = CASE WHEN :live THEN now() ELSE drift_at END,
+                            fair_since = greatest(fair_since, :since), label_changes = label_changes + 1
+           WHERE id = :id""",
+        live=live,
         since=fair_since,
         id=task_id,
     )

@@ -48,8 +48,11 @@ def split(labelled: Labelled, seen: Collection[UUID], keep_back: int | None, see
 def _groups(examples: Sequence[Example]) -> list[list[Example]]:
     # In a fixed order, since a chain of near-duplicates is followed from its first row.
     examples = sorted(examples, key=lambda example: example.digest)
-    counts = count_ngrams([example.ask.text for example in examples])
+    texts = [example.ask.text for example in examples]
+    counts = count_ngrams(texts)
     groups = defaultdict(list)
-    for leader, example in zip(find_leaders(weigh(counts, rarity(counts))).tolist(), examples, strict=True):
+    for leader, example in zip(
+        find_leaders(texts, weigh(counts, rarity(counts))).tolist(), examples, strict=True
+    ):
         groups[leader].append(example)
     return list(groups.values())

@@ -19,12 +19,11 @@ from razbor.kinds.kind import Kind, Options
 from razbor.scoring.completion import read_completion
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.results import StoredResult
 from razbor.store.tasks import Version
 
 if TYPE_CHECKING:
-    from razbor.kinds.judge import Fit, Judge
+    from razbor.kinds.judge import Fit, Judge, Lesson
 
 _NOT_DISTORTED = {"", "false", "no", "0", "0.0", "нет", "ложь"}
 
@@ -115,10 +114,10 @@ class Extraction(Kind):
 
         return FieldJudge(self.task, fitted)
 
-    def fit(self, database: Database, version: Version, labels: list[Label], embedder: str) -> "Fit":
+    def fit(self, database: Database, version: Version, lesson: "Lesson") -> "Fit":
         from razbor.kinds.extraction.fit import fit_fields
 
-        return fit_fields(self.task, labels)
+        return fit_fields(self.task, lesson.labels)
 
 
 def _parsed(text: str) -> Any:

@@ -21,8 +21,8 @@ from razbor.kinds.extraction.documents import documents_of
 from razbor.kinds.extraction.judge import verdicts_of
 from razbor.kinds.extraction.values import as_written, decoded, same, squeezed
 from razbor.kinds.judge import Fit
+from razbor.labels.fairness import Label
 from razbor.store.calibrations import Fitted
-from razbor.store.labels import Label
 
 # Of the newest labels. More would cost minutes and gigabytes, and teach little.
 _MOST_VALUES = 100_000
@@ -30,7 +30,7 @@ _MOST_VALUES = 100_000
 
 def fit_fields(task: Task, labels: list[Label]) -> Fit:
     rules = task.fields or {}
-    labels = _fair_once(labels[-(_MOST_VALUES // len(rules)) :])
+    labels = labels[-(_MOST_VALUES // len(rules)) :]
     documents, answers = documents_of(rules, labels), [decoded(label.answer) for label in labels]
     # A label from before a field was added says nothing of that field.
     known = documents.judged & np.array([[name in answer for name in rules] for answer in answers])
@@ -59,15 +59,6 @@ def fit_fields(task: Task, labels: list[Label]) -> Fit:
         flags += _flags({"scope": "field", "field": name}, fields[:, place], wrong[:, place], each[:, place])
     verdicts = verdicts_of(documents, fields, confidence, fit.risk.method)
     return Fit(Fitted(pack(fit.risk)), fit.risk.method, labels, verdicts, fit.losses, flags=flags)
-
-
-def _fair_once(labels: list[Label]) -> list[Label]:
-    """Several responses to one text all train, and are one piece of evidence."""
-    first = {squeezed(label.text): label for label in reversed(labels) if label.fair}
-    repeats = (label.text and first.get(squeezed(label.text)) is not label for label in labels)
-    return [
-        replace(label, fair=False) if repeat else label for label, repeat in zip(labels, repeats, strict=True)
-    ]
 
 
 def _only(values: Fields, kept: Mask) -> Fields:

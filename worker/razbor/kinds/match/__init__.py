@@ -19,12 +19,11 @@ from razbor.scoring.names.words import words_of
 from razbor.store import registry
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.results import StoredResult
 from razbor.store.tasks import Version
 
 if TYPE_CHECKING:
-    from razbor.kinds.judge import Fit, Judge
+    from razbor.kinds.judge import Fit, Judge, Lesson
 
 
 class Match(Kind):
@@ -88,7 +87,7 @@ class Match(Kind):
 
         return NameJudge(database, version, fitted)
 
-    def fit(self, database: Database, version: Version, labels: list[Label], embedder: str) -> "Fit":
+    def fit(self, database: Database, version: Version, lesson: "Lesson") -> "Fit":
         from razbor.kinds.match.judge import fit_names
 
-        return fit_names(database, version, labels)
+        return fit_names(database, version, lesson.labels)

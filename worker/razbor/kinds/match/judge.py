@@ -1,6 +1,7 @@
 """Probabilities of a name's candidates and of "none", and their calibration on a task's labels."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import numpy as np
 from sqlalchemy import Connection
@@ -14,11 +15,11 @@ from razbor.deciding.matching import AS_SHIPPED, MatchScale, cross_fit_scale, to
 from razbor.deciding.packing import pack, unpack
 from razbor.kinds.judge import DECIMALS, Batch, Fit, Judge, Verdict
 from razbor.kinds.match.mirror import current_index
+from razbor.labels.fairness import Label
 from razbor.scoring.names.index import Found, NameIndex
 from razbor.store import registry
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.tasks import Version
 
 # Of the newest labels. Three numbers are fitted, and each label costs a search.
@@ -85,8 +86,13 @@ def _searched(
         row
         for row, (label, key) in enumerate(zip(labels, asked, strict=True))
         if key in added
-        and not (label.answer == NONE and added[key] > label.seen_at and found.scores[row, 0] > 0)
+        and not (label.answer == NONE and added[key] > _asked_at(label) and found.scores[row, 0] > 0)
     ]
     if not rows:
         raise RazborError("Every label is of an entry that has left the registry. Import others.")
     return [labels[row] for row in rows], Found([found.keys[row] for row in rows], found.scores[rows])
+
+
+def _asked_at(label: Label) -> datetime:
+    """History is read against the registry as it was at the import."""
+    return (label.fact.dated if label.fact.job_id else label.fact.stored_at) or datetime.now(UTC)

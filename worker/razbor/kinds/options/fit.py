@@ -1,6 +1,7 @@
 """Fitting a calibration to labels that name options."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,18 +10,21 @@ from numpy.typing import NDArray
 from razbor.contracts.errors import RazborError
 from razbor.contracts.model import NO_EMBEDDER, ModelRef
 from razbor.deciding import fitting
-from razbor.deciding.inputs import Mask, Options, Score
+from razbor.deciding.inputs import Floats, Mask, Options, Score
+from razbor.deciding.passages import PassageWatch, fit_passage_watch
+from razbor.deciding.predictor import Predictor
+from razbor.deciding.repeats import Repeats, fit_repeats
 from razbor.deciding.temperature import Temperature
 from razbor.kinds.choice import Choice
-from razbor.kinds.judge import Fit
-from razbor.kinds.options.judge import shipped_temperature, verdicts_of
+from razbor.kinds.judge import Fit, Lesson
+from razbor.kinds.options.judge import repeat_key, shipped_temperature, verdicts_of
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
-from razbor.kinds.options.signals import texts_of, vectors_of
+from razbor.kinds.options.signals import label_texts, vectors_of
+from razbor.labels.fairness import Label
 from razbor.scoring import locate, models
 from razbor.store import calibrations
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
-from razbor.store.labels import Label
 from razbor.store.patience import despite_outages
 from razbor.store.tasks import Version
 
@@ -28,24 +32,29 @@ _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.
 _OWN_OPTIONS_ROWS = 3_000
 _LEAST_URGENT_EXAMPLES = 5
+_LEAST_CALM_LABELS = 20
+_MOST_URGENT_LABELS = 2_000
 
 
-def fit_options(kind: Choice, database: Database, version: Version, found: list[Label], embedder: str) -> Fit:
-    shared, pinned = kind.task.shared_options, None
+def fit_options(kind: Choice, database: Database, version: Version, lesson: Lesson) -> Fit:
+    shared, found, pinned = kind.task.shared_options, lesson.labels, None
     if shared:
-        pinned = _pinned_embedder(database, locate.embedder_for(version.model, embedder))
-        fit = _fit_shared(kind, database, version, found, tuple(shared.values()), pinned)
+        pinned = _pinned_embedder(database, locate.embedder_for(version.model, lesson.embedder))
+        fit = _fit_shared(kind, database, version, lesson, tuple(shared.values()), pinned)
     else:
         found = _with_own_options(kind, [label for label in found if not label.seen])
         fit = _fit_own_options(kind, database, version, found)
     predictor, judged = fit.predictor, [found[row] for row in fit.rows]
+    if shared:
+        watch, repeats = _passage_watch(kind, predictor, found), _repeats(kind, judged, fit.probabilities)
+        predictor = replace(predictor, watch=watch, repeats=repeats)
     examples = Counter(label.answer for label in found)
     unlearned = [key for key in kind.task.review.always if shared and examples[key] < _LEAST_URGENT_EXAMPLES]
     return Fit(
         Fitted(predictor.to_bytes(), pinned if predictor.needs_vectors else None, unlearned=unlearned),
         predictor.method,
         judged,
-        verdicts_of(kind, judged, fit.probabilities, [predictor.method] * len(judged)),
+        verdicts_of(kind, judged, fit.probabilities, [predictor.method] * len(judged), fit.familiarity),
         fit.losses,
         learned_none=bool(shared) and predictor.outcomes > len(kind.options(None)),
     )
@@ -55,13 +64,13 @@ def _fit_shared(
     kind: Choice,
     database: Database,
     version: Version,
-    found: list[Label],
+    lesson: Lesson,
     words: tuple[str, ...],
     embedder: ModelRef | None,
 ) -> fitting.Fit:
-    keys = kind.outcomes(None)
+    keys, found = kind.outcomes(None), lesson.labels
     return fitting.fit(
-        texts_of(found, embedder),
+        label_texts(found, embedder),
         np.array([keys.index(label.answer) for label in found]),
         np.array([label.fair for label in found]),
         Options(words, vectors_of(words, embedder), kind.ordered),
@@ -69,6 +78,30 @@ def _fit_shared(
         shipped=shipped_temperature(version.model, words),
         exact=version.task.scoring == "exact",
         seen=np.array([label.seen for label in found]),
+        first=np.array([not lesson.awaited.isdisjoint(label.pools) for label in found]),
+    )
+
+
+def _passage_watch(kind: Choice, predictor: Predictor, found: list[Label]) -> PassageWatch | None:
+    always, shuffled = kind.task.review.always, sorted(found, key=lambda label: label.digest)
+    calm = [label.text for label in shuffled if label.answer not in always]
+    if not always or predictor.signals is None or len(calm) < _LEAST_CALM_LABELS:
+        return None
+    urgent = [label.text for label in shuffled if label.answer in always][:_MOST_URGENT_LABELS]
+    words = [kind.options(None)[key] for key in always]
+    return fit_passage_watch([*words, *urgent], calm, predictor.signals.space.rarity)
+
+
+def _repeats(kind: Choice, judged: list[Label], probabilities: Floats) -> Repeats:
+    columns = {key: column for column, key in enumerate(kind.outcomes(None)[: probabilities.shape[1]])}
+    rows = [row for row, label in enumerate(judged) if label.answer in columns]
+    known = [judged[row] for row in rows]
+    first_two = [[fact.answer for fact in label.requests if fact.blind][:2] for label in known]
+    return fit_repeats(
+        [repeat_key(label) for label in known],
+        probabilities[rows, [columns[label.answer] for label in known]],
+        np.array([len(own) == 2 for own in first_two], bool),
+        np.array([len(set(own)) == 1 for own in first_two], bool),
     )
 
 

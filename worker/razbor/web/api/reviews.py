@@ -53,5 +53,5 @@ def undo_review(site: ThisSite, review: int, proof: Proof) -> Review:
 
 @reviewers.post("/v1/reviews/{review}/similar")
 def find_similar(site: ThisSite, review: int, proof: Proof) -> list[SimilarLabel]:
-    """Labelled requests like this one; none for an audit."""
+    """Labelled requests like this one; none for a blind review."""
     return site.client.reviews.similar(review, proof.token)

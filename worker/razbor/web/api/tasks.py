@@ -26,6 +26,7 @@ ROUTERS = (uploads, admins, producers, anyone)
 
 class LabelsUpload(Upload, LabelUse):
     label_column: Words | None = None
+    date_column: Words | None = None
 
 
 @anyone.get("/v1/tasks")
@@ -35,7 +36,7 @@ def list_tasks(site: ThisSite) -> list[TaskVersion]:
 
 @producers.post("/v1/tasks")
 def define_task(site: ThisSite, caller: ThisCaller, task: SentTask) -> TaskVersion:
-    """Store a task. Only an admin may change a stored one, or name a model that the server does not offer."""
+    """Publish a task. Only an admin may change a stored one, or name a model that the server does not offer."""
     return site.client.task(task, offered=site.offered_to(caller))
 
 
@@ -62,9 +63,22 @@ async def import_labels_file(
 ) -> Imported:
     """Import a file of labelled rows."""
     return await how.hand_over(
-        request, site, name, partial(_learn, site, name, use=how), how.label_column, labelled=True
+        request,
+        site,
+        name,
+        partial(_learn, site, name, use=how),
+        how.label_column,
+        how.date_column,
+        labelled=True,
     )
 
 
 def _learn(site: Site, task: str, rows: Rows, use: LabelUse) -> Imported:
-    return site.client.learn(task, rows, train_only=use.train_only, skip_unknown=use.skip_unknown, wait=False)
+    return site.client.learn(
+        task,
+        rows,
+        train_only=use.train_only,
+        skip_unknown=use.skip_unknown,
+        relabelled=use.relabelled,
+        wait=False,
+    )

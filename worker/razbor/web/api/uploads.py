@@ -41,13 +41,14 @@ class Upload(BaseModel):
         task: str,
         use: Callable[[Table], Outcome],
         label_column: str | None = None,
+        date_column: str | None = None,
         *,
         labelled: bool = False,
     ) -> Outcome:
         # These mistakes need not cost an upload.
         format_of(self.filename)
         subject = await to_thread.run_sync(site.client.definitions.subject, task)
-        names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject)
+        names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject, date=date_column)
 
         def read(copy: Path) -> Outcome:
             return use(read_table(copy, names, sheet=self.sheet, labelled=labelled, name=self.filename))

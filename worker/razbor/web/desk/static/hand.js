@@ -18,7 +18,7 @@ class Card {
     this.token = this.request.dataset.token;
     this.task = this.request.dataset.task;
     this.urgent = this.request.dataset.reason === "urgent";
-    this.blind = this.request.dataset.reason === "audit";
+    this.blind = "blind" in this.request.dataset;
   }
 
   send(action, more) {

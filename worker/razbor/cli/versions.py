@@ -1,0 +1,81 @@
+"""The version of a task that one command runs under. Flags hold for that run; a task file is published."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from razbor.cli.terminal import say
+from razbor.contracts.errors import ModelError
+
+if TYPE_CHECKING:
+    from razbor import Client, Task
+    from razbor.contracts.task import TaskVersion
+
+
+@dataclass(frozen=True)
+class Run:
+    client: "Client"
+    version: "TaskVersion"
+    defined: "TaskVersion | None"
+    """What the task file says, without the flags."""
+
+    @property
+    def name(self) -> str:
+        return self.version.task.name
+
+    def publish(self) -> None:
+        """Call it once the command has succeeded."""
+        if self.defined is not None:
+            tell_changes(self.client.task(self.defined))
+
+
+def tell_changes(version: "TaskVersion") -> None:
+    if version.changes:
+        tense = "is now" if version.published else "would be"
+        say(f"Task {version.task.name} {tense} version {version.version}, for every producer:")
+        for change in version.changes:
+            say(f"  {change}")
+        say(version.acceptance or "")
+
+
+def tell_warnings(version: "TaskVersion") -> None:
+    for warning in version.warnings:
+        say(f"Warning: {warning}")
+
+
+def run_of(
+    client: "Client",
+    task: "Task | str",
+    model: str | None,
+    min_confidence: float | None = None,
+    max_error: float | None = None,
+) -> Run:
+    """Stores what it needs, and publishes nothing."""
+    definition = client.task(task).task if isinstance(task, str) else task
+    flags: dict[str, Any] = {} if model is None else {"model": model}
+    if min_confidence is not None or max_error is not None:
+        rule = {"min_confidence": min_confidence, "max_error": max_error, "budget": None}
+        flags["review"] = definition.review.model_dump() | rule
+    changed = _with(definition, flags)
+    defined = None if isinstance(task, str) else _as_defined(client, task, model)
+    version = client.task(changed, publish=False) if flags else defined or client.task(task)
+    tell_warnings(version)
+    return Run(client, version, defined)
+
+
+def _as_defined(client: "Client", task: "Task", model: str | None) -> "TaskVersion":
+    """`--model` is often given because the usual model cannot be had. The task then keeps the one that it has."""
+    if model is None:
+        return client.task(task, publish=False)
+    if task.model is not None:
+        with suppress(ModelError):
+            return client.task(task, publish=False)
+    kept = client.task(task.name).task.model if client.is_stored(task.name) else model
+    return client.task(_with(task, {"model": kept}), publish=False)
+
+
+def _with(task: "Task", changes: dict[str, Any]) -> "Task":
+    from razbor.contracts.task import Task
+    from razbor.contracts.validation import parse
+
+    return parse(Task, task.model_dump() | {"registry": task.registry} | changes, "The task")

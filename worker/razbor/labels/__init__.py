@@ -1,0 +1,1 @@
+"""What is known of labels, and what follows from it. Nothing here does I/O."""
