@@ -16,8 +16,8 @@ from razbor.deciding.fitting import fit
 from razbor.deciding.inputs import Ints, Score
 from razbor.kinds.options.judge import shipped_temperature
 from razbor.kinds.options.sheet import ScoreSheet
+from razbor.labels.facts import text_digest
 from razbor.pipeline.intake import Checked
-from razbor.pipeline.labels import text_digest
 from razbor.scoring import locate
 from razbor.scoring.scorer import Ask
 

@@ -16,8 +16,9 @@ from razbor.kinds.extraction.documents import documents_of
 from razbor.kinds.extraction.fit import fit_fields
 from razbor.kinds.extraction.judge import FieldJudge
 from razbor.kinds.extraction.values import same, squeezed
+from razbor.labels.fairness import Terms, labels_of
 from razbor.pipeline import intake
-from razbor.pipeline.labels import read_labels
+from razbor.pipeline.labels import Use, read_labels
 
 FIELDS = ("company", "date", "address", "total")
 # The model gets hardly a receipt wholly right, so documents are also judged on the fields that it can read.
@@ -28,7 +29,7 @@ FEW_LABELS = (20, 100)
 
 def load(task, rows):
     rows = [row | {"label": dict.fromkeys(FIELDS) | row["label"]} for row in rows]
-    return read_labels(kind_of(task), intake.table_of(rows), train_only=False, skip_unknown=False)[0]
+    return labels_of(read_labels(kind_of(task), intake.table_of(rows), Use())[0], Terms())
 
 
 def article(features, right, train, test):

@@ -22,7 +22,6 @@ SETS = {
     "massive_ru": ("massive_ru", "task.yaml", "label"),
     "sentiment_ru": ("sentiment_ru", "task.yaml", "label"),
     "clinc150": ("clinc150", None, "label"),
-    "ryazan_requests": ("ryazan_requests", None, "category"),
 }
 OUT_OF_SCOPE = "oos"
 

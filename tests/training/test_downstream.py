@@ -9,8 +9,8 @@ import pytest
 import other_checkpoints
 from processes import RAZBOR, environment
 from razbor.contracts.errors import RazborError
+from razbor.labels.facts import text_digest
 from razbor.pipeline.intake import Checked
-from razbor.pipeline.labels import text_digest
 from razbor.scoring.seen import seen_by
 from samples import OPTIONS, requests
 

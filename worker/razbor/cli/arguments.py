@@ -37,7 +37,9 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="The results file; by default, JSON Lines on standard output."),
 ]
-SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Leave out unknown labels.")]
+SkipUnknown = Annotated[
+    bool, typer.Option("--skip-unknown", help="Leave out rows with an unknown or an empty label.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -37,6 +37,7 @@ def classify(
     text_column: arg.TextColumn = None,
     label_column: arg.LabelColumn = None,
     date_column: arg.DateColumn = None,
+    skip_unknown: arg.SkipUnknown = False,
     sheet: arg.Sheet = None,
 ) -> None:
     """Do a whole job: submit, score, write the results. Run it again to resume."""
@@ -61,7 +62,7 @@ def classify(
             )
         run = run_of(client, given, model, min_confidence, max_error)
         if history is not None:
-            learn_from(run, history)
+            learn_from(run, history, skip_unknown=skip_unknown)
         else:
             catch_up(client, run.version)
         key = _resume_key(file, run.name, run.version.version, run.version.registry, names, sheet)

@@ -84,6 +84,7 @@ class Summary(BaseModel):
     method: str
     labels: int = 0
     fair_labels: int = 0
+    skipped: int = Field(default=0, description="Blind reviews that people skipped. They count as errors.")
     learned_none: bool = False
     unlearned: list[str] = Field(
         default=[], description="`always` keys with too few labels to be recognised by them."

@@ -1,8 +1,8 @@
 """Tells, with no answers, that a run of texts holds kinds of request that the labels lack.
 
-A kernel ridge regression learns to tell the run from the labels. Were both from one flow, a tenth of the run
-would score above nine tenths of the labels. What the run has there beyond that tenth is its novelty: about
-half of its share of new kinds.
+A text's score adds how much it is like the rest of the run, by a kernel ridge regression that tells the run
+from the labels, and how little it is like any option. Were both from one flow, 5% of the run would score above
+95% of the labels. What the run has there beyond that is its novelty: about two fifths of its share of new kinds.
 """
 
 import math
@@ -18,15 +18,19 @@ from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.ngrams import count_ngrams, rarity, weigh
 from razbor.deciding.ridge import PENALTY
 
+# Of the labels, and of a run. With more, only shifts too small to matter would be found.
+SAMPLE = 1_000
 LEAST_TEXTS = 50
-TAIL = 0.1
-# Each point of novelty adds about a point to the accepted error.
-MATTERS = 0.04
+# Enough to tell what a request is about.
+READ_CHARACTERS = 1_000
+TAIL = 0.05
+# Under this, a run differs no more than two sound samples of one task can, and its error stays near the target.
+MATTERS = 0.045
 # Texts are compared within the option that they look like, so that a snowy week is no novelty. Options with
 # fewer labels than this are taken together.
 OWN_GROUP_LABELS = 30
-# How much being unlike every option adds to being like the rest of the run.
-UNSURE_WEIGHT = 0.5
+# Neighbours' scores move together, which widens the binomial error by about this much.
+SPREAD = 1.25
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,11 @@ NO_NOVELTY = Novelty(0, 0)
 def novelty(labelled: Sequence[str], answers: Sequence[str], texts: Sequence[str]) -> Novelty:
     if min(len(labelled), len(texts)) < LEAST_TEXTS:
         return NO_NOVELTY
-    counts = count_ngrams([*labelled, *texts])
+    everything = [text[:READ_CHARACTERS] for text in (*labelled, *texts)]
+    counts = count_ngrams(everything)
     grams = weigh(counts, rarity(counts))
     # Repeats would give each other away.
-    kept = np.unique(find_leaders([*labelled, *texts], grams))
+    kept = np.unique(find_leaders(everything, grams))
     labels, new = int(np.sum(kept < len(labelled))), int(np.sum(kept >= len(labelled)))
     if min(labels, new) < LEAST_TEXTS:
         return NO_NOVELTY
@@ -56,13 +61,15 @@ def novelty(labelled: Sequence[str], answers: Sequence[str], texts: Sequence[str
     groups = _groups(votes.argmax(axis=1), labels)
     in_run = np.arange(len(kept)) >= labels
     like_run = _held_out(kernel, in_run - _group_means(in_run, groups))[0]
-    scores = _standard(like_run, groups) - UNSURE_WEIGHT * _standard(votes.max(axis=1), groups)
+    scores = _standard(like_run, groups) - _standard(votes.max(axis=1), groups)
     in_tail = 0.0
     for group in np.unique(groups[in_run]):
         known = np.sort(scores[~in_run & (groups == group)])
         above = len(known) - np.searchsorted(known, scores[in_run & (groups == group)])
         in_tail += np.clip(TAIL * (len(known) + 1) - above, 0, 1).sum()
-    return Novelty(float(in_tail / new - TAIL), math.sqrt(TAIL * (1 - TAIL) * (1 / labels + 1 / new)))
+    return Novelty(
+        float(in_tail / new - TAIL), SPREAD * math.sqrt(TAIL * (1 - TAIL) * (1 / labels + 1 / new))
+    )
 
 
 def _cosines(grams: csr_array) -> Floats:

@@ -196,6 +196,12 @@ def _why_no_threshold(t: Wording, version: Version, calibration: Calibration | N
         return t("идёт обучение.", "a calibration is being fitted.")
     if counts.unfair:
         more = f"{t('Из остальных', 'Of the others,')} {on_unfair(t, counts.unfair)}. {more}"
+    if calibration is not None and calibration.skipped:
+        skipped = t.number(calibration.skipped)
+        more = t(
+            f"Пропущенные строки ({skipped}) считаются ошибками, пока на них не ответят. {more}",
+            f"{skipped} skipped reviews count as errors until they are answered. {more}",
+        )
     if calibration is None or calibration.labels_needed or calibration.quality is None:
         needed = calibration and calibration.labels_needed
         least = t(f", а нужно не меньше {needed}", f", and it takes at least {needed}") if needed else ""

@@ -1,7 +1,7 @@
 """What out-of-fold predictions say: the threshold that they support, and the figures of the report."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -13,8 +13,9 @@ from razbor.deciding.binomial import exceeds
 from razbor.deciding.drift import drift_start
 from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.threshold import Threshold, choose_threshold
-from razbor.kinds.judge import Fit
+from razbor.kinds.judge import Fit, Verdict
 from razbor.kinds.kind import Kind
+from razbor.labels.fairness import Label
 from razbor.pipeline.decide import mark_watched
 
 _LASTING_RISK = 0.001
@@ -35,7 +36,10 @@ class Evidence:
     def of(cls, kind: Kind, fit: Fit) -> "Evidence":
         mark_watched(kind.task.review, fit.labels, fit.verdicts)
         right = [
-            kind.agrees(verdict.choice, label.answer) and kind.agrees(verdict.choice, label.drawn_answer)
+            all(
+                answer and kind.agrees(verdict.choice, answer)
+                for answer in (label.answer, label.drawn_answer)
+            )
             for verdict, label in zip(fit.verdicts, fit.labels, strict=True)
         ]
         return cls(
@@ -47,6 +51,11 @@ class Evidence:
             np.array([label.fair for label in fit.labels]),
             np.array([not verdict.urgency and verdict.held is None for verdict in fit.verdicts]),
         )
+
+    def with_unanswered(self, labels: Sequence[Label], verdicts: Sequence[Verdict]) -> "Evidence":
+        """Counted as errors. People skip the hard rows, so the sample without them would flatter the model."""
+        fit = replace(self.fit, labels=[*self.fit.labels, *labels], verdicts=[*self.fit.verdicts, *verdicts])
+        return Evidence.of(self.kind, fit)
 
     def threshold(self, max_error: float) -> Threshold:
         return self._test(self.fair, max_error)

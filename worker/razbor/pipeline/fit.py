@@ -13,10 +13,10 @@ from razbor.contracts.job import LANES
 from razbor.contracts.report import Summary
 from razbor.contracts.result import Reason
 from razbor.kinds import kind_of
-from razbor.kinds.judge import Lesson
+from razbor.kinds.judge import Lesson, Verdict
 from razbor.kinds.task_labels import labels_for
 from razbor.labels import pools
-from razbor.labels.fairness import Counts, Label
+from razbor.labels.fairness import Counts, Label, Terms, labels_of
 from razbor.pipeline.evidence import Evidence
 from razbor.pipeline.release import release
 from razbor.pipeline.tasks import reread
@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 _ATTEMPTS = 5
 _WAKE_JOBS = 1_000
+_SKIPPED_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,9 @@ def fit_labels(database: Database, version: Version, found: list[Label], embedde
     )
     releases, changed_at = {}, None
     if (target := policy.target) is not None:
-        tested = evidence.threshold(target)
+        skipped, verdicts = _judged_skipped(database, version, found, fit.fitted)
+        strict, summary.skipped = evidence.with_unanswered(skipped, verdicts), len(skipped)
+        tested = strict.threshold(target)
         summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
         open_pools = awaited | {pool for pool, _, _ in waiting if not pools.is_lane(pool)}
         if tested.value is not None:
@@ -140,6 +143,21 @@ def fit_labels(database: Database, version: Version, found: list[Label], embedde
             summary.unreliable = evidence.unreliable(tested.value, target)
             changed_at = evidence.changed_at(tested.value, target)
             open_pools |= set(map(pools.of_lane, LANES))
-        releases = evidence.releases(open_pools, target)
+        releases = strict.releases(open_pools, target)
     summary.quality = evidence.quality(policy, summary)
     return Outcome(fit.fitted, summary, releases, changed_at)
+
+
+def _judged_skipped(
+    database: Database, version: Version, found: Sequence[Label], fitted: Fitted
+) -> tuple[list[Label], list[Verdict]]:
+    with database.transaction() as connection:
+        facts = reviews.skipped(connection, version, _SKIPPED_ROWS)
+    answered, terms = {label.digest for label in found}, Terms(fair_since=version.fair_since)
+    if not (skipped := [label for label in labels_of(facts, terms) if label.digest not in answered]):
+        return [], []
+    judge = kind_of(version.task).judge(database, version, fitted)
+    judge.load()
+    with database.transaction() as connection:
+        batch = judge.batch(connection, skipped, transient=False)
+    return skipped, batch.verdicts(len(skipped))

@@ -39,7 +39,7 @@ def _record(number: int, row: object) -> Record:
     return Record(number, row if isinstance(row, Mapping) else {"text": row})
 
 
-def _text(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> Any:
+def text_of(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> Any:
     columns = kind.text_columns(cells, names)
     if len(columns) == 1:
         return cells[columns[0]]
@@ -55,7 +55,7 @@ def checked(kind: Kind, record: Record, names: ColumnNames) -> Checked:
     if record.error is not None:
         raise InputError(record.error)
     cells = record.cells
-    fields = {"id": id_of(cells, names), "text": _text(kind, cells, names)}
+    fields = {"id": id_of(cells, names), "text": text_of(kind, cells, names)}
     for field in kind.own_fields():
         fields[field] = cells.get(getattr(names, field) or field)
     try:

@@ -1,8 +1,9 @@
 """Importing labelled history."""
 
+import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -26,6 +27,9 @@ from razbor.store.database import Database
 from razbor.store.tasks import Version
 
 _SHOWN = 10
+_SKIPPING = "--skip-unknown leaves them out, but the error rate then holds only for a flow without such rows."
+# The share of a history that blank rows unlike the rest may be, and the standard errors that show them so.
+_TELLING_BLANKS, _BLANKS_ALARM = 0.01, 3.0
 # Of one text. More could not be told apart by any purge, and would not change its answer.
 _REPEATS_WITH_NO_ID = 20
 
@@ -35,6 +39,7 @@ class Use:
     train_only: bool = False
     skip_unknown: bool = False
     relabelled: bool = False
+    for_threshold: bool = False
 
 
 def read_labels(
@@ -47,6 +52,7 @@ def read_labels(
     read: list[tuple[int, Fact, str]] = []
     unknown: defaultdict[str, list[int]] = defaultdict(list)
     faults: list[str] = []
+    blank: list[str] = []
     rows = unlabelled = 0
     date_column = None if table.names.date == NO_COLUMN else table.names.date or "date"
     for record in table.records:
@@ -55,6 +61,11 @@ def read_labels(
             given = given_label(record.cells, table.names)
             if given is None and record.error is None:
                 unlabelled += 1
+                blank += [
+                    text
+                    for text in [intake.text_of(kind, record.cells, table.names)]
+                    if isinstance(text, str)
+                ]
                 continue
             row = intake.checked(kind, record, table.names)
         except InputError as error:
@@ -88,6 +99,8 @@ def read_labels(
         raise InputError(
             " ".join([f"None of the {rows} rows has a usable label.", *(faults + strangers)[:1]])
         )
+    if use.for_threshold and not (use.train_only or use.skip_unknown):
+        _refuse_telling_blanks(facts, [text for text in blank if text.strip()])
     has_dates = date_column is not None and (table.names.date is not None or any(date for _, _, date in read))
     account = Imported(
         rows=rows,
@@ -101,6 +114,24 @@ def read_labels(
         undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
     )
     return facts, account
+
+
+def _refuse_telling_blanks(facts: Sequence[Fact], blank: Sequence[str]) -> None:
+    """Rows that were left blank at random do no harm. The ones that people found hard are those that matter."""
+    share = len(blank) / (len(blank) + len(facts))
+    if share < _TELLING_BLANKS:
+        return
+    from razbor.deciding.novelty import SAMPLE, novelty
+
+    draw = random.Random(0)
+    some, others = draw.sample(facts, min(len(facts), SAMPLE)), draw.sample(blank, min(len(blank), SAMPLE))
+    found = novelty([fact.text for fact in some], [fact.answer for fact in some], others)
+    if found.matters(_BLANKS_ALARM) and found.share * share >= _TELLING_BLANKS:
+        raise InputError(
+            f"{len(blank):,} rows have no label, and they are unlike the labelled ones, so nothing was imported. "
+            "Without them the history would look easier than the flow. Label them, with `none` where no option "
+            f"fits. {_SKIPPING}"
+        )
 
 
 def _dates(cells: Collection[str]) -> dict[str, datetime]:
@@ -131,7 +162,8 @@ def import_labels(database: Database, version: Version, table: Table, use: Use) 
         with database.transaction() as connection:
             return kind.unknown(connection, version.task_id, answers)
 
-    read, account = read_labels(kind, table, use, not_stored)
+    checked = version.task.review.target is not None and version.task.shared_options is not None
+    read, account = read_labels(kind, table, replace(use, for_threshold=checked), not_stored)
     with database.transaction() as connection:
         new, account.changed = _news(connection, version, read, relabelled=use.relabelled)
         if new:
@@ -254,6 +286,5 @@ def _unknown_labels(kind: Kind, strangers: list[str]) -> str:
     more = f"\n  and {len(strangers) - _SHOWN} more labels" if len(strangers) > _SHOWN else ""
     return (
         f"Some labels are no answer to the task, so nothing was imported:{listing}{more}\n"
-        f"Correct them. {kind.how_to_answer(None)} --skip-unknown leaves them out, "
-        "but the error rate then holds only for a flow without such rows."
+        f"Correct them. {kind.how_to_answer(None)} {_SKIPPING}"
     )

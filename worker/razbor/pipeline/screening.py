@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
+from razbor.deciding.novelty import READ_CHARACTERS, SAMPLE, novelty
 from razbor.kinds.task_labels import labels_for
 from razbor.store import calibrations, labels, runs
 from razbor.store.database import Database
@@ -14,8 +15,6 @@ from razbor.store.tasks import Version
 
 logger = logging.getLogger(__name__)
 
-# Of the labels, and of a job. With more, only shifts too small to matter would be found.
-SAMPLE = 1_000
 # A smaller job shows too little by itself. Such jobs are a stream, whose newest rows are checked now and then.
 OWN_CHECK_ROWS = 100
 STREAM_ROWS, STREAM_CHECK_EVERY = 300, 50
@@ -64,8 +63,6 @@ class Screening:
             return runs.set_stream(connection, version, job, unlike=unlike)
 
     def _is_unlike(self, version: Version, texts: list[str], standard_errors: float) -> bool:
-        from razbor.deciding.novelty import novelty
-
         key = version.id, version.calibration
         if key not in self._references:
             self._references[key] = self._reference(version)
@@ -92,7 +89,7 @@ class Screening:
             )
             chosen += others[: SAMPLE - len(chosen)]
             facts = labels.facts(connection, version.task_id, [own.digest for own in chosen], content=True)
-        texts = {fact.digest: fact.text[: runs.READ_CHARACTERS] for fact in facts}
+        texts = {fact.digest: fact.text[:READ_CHARACTERS] for fact in facts}
         return _Reference(
             [texts.get(label.digest, "") for label in chosen], [label.answer for label in chosen]
         )

@@ -12,6 +12,7 @@ from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
 from razbor.contracts.result import Reason
 from razbor.contracts.review import QueueDepth
+from razbor.labels.facts import Fact, fact_about
 from razbor.store.database import MAX_ID, dumps, run
 from razbor.store.tables import UNDECIDED
 from razbor.store.tasks import Version
@@ -233,6 +234,27 @@ def pools(connection: Connection, version: Version, job_id: int | None = None) -
         job=job_id,
     )
     return [(pool, reason, count) for pool, reason, count in found]
+
+
+def skipped(connection: Connection, version: Version, limit: int) -> list[Fact]:
+    """Rows drawn at random that people have passed over, as facts that lack their answer."""
+    found = run(
+        connection,
+        """SELECT r.*, w.text, w.question, w.options, w.reading, j.created_at AS dated, j.lane, j.run
+           FROM reviews r JOIN rows w USING (job_id, position) JOIN jobs j ON j.id = r.job_id
+           WHERE r.version_id = :version AND closed_at IS NULL AND skipped_by <> '{}'
+             AND chance IS DISTINCT FROM 0 AND NOT suggested AND reason <> 'urgent'
+           ORDER BY r.id DESC LIMIT :limit""",
+        version=version.id,
+        limit=limit,
+    )
+    about = ("dated", "version_id", "job_id", "position", "reason", "pool", "lane", "run")
+    return [
+        fact_about(row, "", "review", blind=True, chance=row.chance)._replace(
+            **{name: getattr(row, name) for name in about}
+        )
+        for row in found
+    ]
 
 
 def mark_current(connection: Connection, version: Version, review_ids: list[int]) -> list[int]:

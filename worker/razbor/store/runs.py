@@ -9,17 +9,14 @@ from razbor.store.database import run
 from razbor.store.jobs import Job
 from razbor.store.tasks import Version
 
-# Enough to tell what a request is about.
-READ_CHARACTERS = 1_000
 _SMALL_JOBS = "version_id = :version AND total < :small AND NOT transient"
 
 
 def sample(connection: Connection, job_id: int, positions: Sequence[int]) -> list[str]:
     found = run(
         connection,
-        """SELECT "left"(text, :characters) FROM rows
+        """SELECT text FROM rows
            WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND text <> '' ORDER BY position""",
-        characters=READ_CHARACTERS,
         job=job_id,
         positions=positions,
     )
@@ -44,11 +41,10 @@ def stream(connection: Connection, version: Version, job: Job, small: int, rows:
     """The newest texts of small jobs, up to and with this one."""
     found = run(
         connection,
-        f"""SELECT "left"(text, :characters)
+        f"""SELECT text
             FROM (SELECT id FROM jobs WHERE {_SMALL_JOBS} AND id <= :job ORDER BY id DESC LIMIT :rows) j
             CROSS JOIN LATERAL (SELECT text FROM rows WHERE job_id = j.id AND text <> '' LIMIT :rows) r
             ORDER BY j.id DESC LIMIT :rows""",
-        characters=READ_CHARACTERS,
         version=version.id,
         small=small,
         job=job.id,

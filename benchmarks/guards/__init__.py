@@ -1,0 +1,1 @@
+"""Whether the error rate holds in ordinary use."""
