@@ -16,7 +16,6 @@ PARTS = {method: partial(table.run, method=method) for method in table.METHODS} 
     "draws": promise.draws,
     "streams": promise.streams,
     "cascade": cascade.run,
-    "oos": unknowns.out_of_scope,
     "unseen": unknowns.unseen,
     "cost": cost.run,
 }

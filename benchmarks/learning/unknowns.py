@@ -1,38 +1,15 @@
-"""Texts that the labels did not prepare razbor for: out of scope, or of an option with no example."""
+"""Texts of an option that no label has."""
 
 from collections.abc import Callable
 
 import numpy as np
 from benchmarks.learning.data import Corpus
-from benchmarks.learning.judging import judge, print_header, print_row, threshold
+from benchmarks.learning.judging import print_header, print_row
 from benchmarks.learning.scorers import Counted, independent, learn
 
 from razbor.deciding.urgency import PLAUSIBLE
 
-MAX_ERROR = 0.05
-SCOPE_LABELS = 3_000
 UNSEEN_LABELS = 1_000
-
-
-def out_of_scope(load: Callable[[str], Corpus]) -> None:
-    corpus = load("clinc150")
-    none, answers = len(corpus.words), corpus.answers[corpus.test]
-    drawn = corpus.draw(SCOPE_LABELS, 0)
-    print_header(
-        "oos labels", "In scope: accuracy", "accepted", "their error", "oos rows", "accepted as an option"
-    )
-    for rows in (drawn[corpus.answers[drawn] != none], drawn):
-        fitted = learn(corpus, rows, corpus.cross_encoder(rows))
-        cut = threshold(fitted.probabilities, corpus.answers[rows][fitted.rows], MAX_ERROR)
-        probabilities = fitted.predictor.predict(
-            corpus.take(corpus.test), corpus.cross_encoder(corpus.test)
-        ).probabilities
-        inside = judge(probabilities[answers != none], answers[answers != none], cut, MAX_ERROR)
-        misrouted = probabilities[answers == none, :none].max(axis=1) >= cut
-        taught = int((corpus.answers[rows] == none).sum())
-        print_row(
-            [taught, inside.accuracy, inside.accepted, inside.error, len(misrouted), int(misrouted.sum())]
-        )
 
 
 def unseen(load: Callable[[str], Corpus]) -> None:
