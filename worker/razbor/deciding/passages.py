@@ -17,9 +17,10 @@ WORDS, STEP = 8, 3
 CALM_PASSAGES = 30_000
 FOLDS = 3
 # The share of calm texts of this many passages, some sixty words, that may raise an alarm.
-FALSE_ALARMS, LONG_TEXT_PASSAGES = 0.05, 12
-# A passage of a labelled emergency scores about 0.5, and an unrelated one 0.
-LEAST_SCORES = 0.22, 0.6
+FALSE_ALARMS, LONG_TEXT_PASSAGES = 0.08, 12
+# An unrelated passage scores 0, and one that names the emergency 0.35 or more. A few calm labels that look
+# urgent must not raise the alarm above that.
+LEAST_SCORES = 0.15, 0.32
 
 _SENTENCE = re.compile(r"[^.!?;\n]+[.!?;]*")
 _NOT_BLANK = re.compile(r"\S+")
