@@ -193,3 +193,12 @@ def test_a_spreadsheet_is_uploaded_and_its_result_downloaded_in_english(page, se
 
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Your key")).to_be_visible()
+
+
+def test_an_urgent_card_shows_its_words_and_a_blind_one_suggests_nothing(page, server, new_task):
+    task = new_task(review={"watch": ["пожар"]})
+    server.client.submit(task, ["Во дворе яма, и после <b>пожара</b> гарь"]).wait()
+    sign_in(page, server, f"/review?task={task.name}")
+    shown(page)
+    expect(page.locator(".passage")).to_have_text("«пожара»")
+    expect(page.locator("[data-suggested], .options .figure")).to_have_count(0)

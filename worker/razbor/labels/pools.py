@@ -3,7 +3,12 @@
 A pool's name is stored with its reviews, its labels and the thresholds that a calibration found for it.
 """
 
-from razbor.contracts.job import Lane
+from razbor.contracts.job import LANES, Lane
+from razbor.contracts.result import Reason
+
+HELD = (Reason.UNCONFIRMED, Reason.RECALLED)
+"""The reasons of rows whose pool is answered blind, until it has a threshold of its own."""
+REJECTED = (Reason.LOW_CONFIDENCE, Reason.UNFAMILIAR)
 
 
 def of_lane(lane: Lane) -> str:
@@ -24,5 +29,4 @@ def recalled_by(calibration: int | None) -> str:
     return f"recalled by {calibration or 0}"
 
 
-def is_lane(pool: str) -> bool:
-    return pool.startswith("lane ")
+OF_LANES = frozenset(map(of_lane, LANES))

@@ -21,7 +21,7 @@ from razbor.store.reviews import NewReview
 from razbor.store.tasks import Version
 
 # A threshold has sorted such a row once, so it is no random sample of the flow any more.
-_SORTED = (Reason.LOW_CONFIDENCE, Reason.UNFAMILIAR, Reason.RECALLED)
+_SORTED = (*pools.REJECTED, Reason.RECALLED)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
-from razbor.contracts.job import LANES
 from razbor.contracts.report import Summary
-from razbor.contracts.result import Reason
 from razbor.kinds import kind_of
 from razbor.kinds.judge import Lesson, Verdict
 from razbor.kinds.task_labels import labels_for
@@ -107,19 +105,21 @@ def _keeps_older(connection: Connection, version: Version, new: Summary) -> bool
     old = calibrations.active(connection, version)
     if old is None or old.guarded or version.threshold is None or purge.tainted(connection, version.task_id):
         return False
-    waiting = runs.unfinished(connection, version) or _awaited(reviews.pools(connection, version))
-    return new.threshold is None and new.fair_labels < old.fair_labels and not waiting
+    return new.threshold is None and new.fair_labels < old.fair_labels and not _awaited(connection, version)
 
 
-def _awaited(waiting: Sequence[tuple[str, str, int]]) -> set[str]:
-    return {pool for pool, reason, _ in waiting if reason in (Reason.UNCONFIRMED, Reason.RECALLED)}
+def _awaited(connection: Connection, version: Version) -> set[str]:
+    """The pools that wait for a threshold of their own."""
+    return {
+        *reviews.pools(connection, version, pools.HELD),
+        *map(pools.of_run, runs.unfinished(connection, version)),
+    }
 
 
 def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> Outcome:
     kind, policy = kind_of(version.task), version.task.review
     with database.transaction() as connection:
-        waiting = reviews.pools(connection, version)
-        awaited = _awaited(waiting) | set(map(pools.of_run, runs.unfinished(connection, version)))
+        awaited, rejected = _awaited(connection, version), reviews.pools(connection, version, pools.REJECTED)
     fit = kind.fit(database, version, Lesson(found, embedder, frozenset(awaited)))
     evidence = Evidence.of(kind, fit)
     summary = Summary(
@@ -136,13 +136,13 @@ def fit_labels(database: Database, version: Version, found: list[Label], embedde
         strict, summary.skipped = evidence.with_unanswered(skipped, verdicts), len(skipped)
         tested = strict.threshold(target)
         summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
-        open_pools = awaited | {pool for pool, _, _ in waiting if not pools.is_lane(pool)}
+        open_pools = awaited | rejected.keys()
         if tested.value is not None:
             summary.threshold = tested.value
             summary.least_familiarity = evidence.least_familiarity(tested.value)
             summary.unreliable = evidence.unreliable(tested.value, target)
             changed_at = evidence.changed_at(tested.value, target)
-            open_pools |= set(map(pools.of_lane, LANES))
+            open_pools |= pools.OF_LANES
         releases = strict.releases(open_pools, target)
     summary.quality = evidence.quality(policy, summary)
     return Outcome(fit.fitted, summary, releases, changed_at)

@@ -12,6 +12,7 @@ from razbor.contracts.result import Reason
 from razbor.deciding.schedule import answers_for_next_test, refit_due
 from razbor.kinds import kind_of
 from razbor.kinds.task_labels import count_labels
+from razbor.labels import pools
 from razbor.pipeline.advice import Held
 from razbor.scoring import locate
 from razbor.store import audits, calibrations, fits, labels, reviews, runs, tasks
@@ -91,12 +92,9 @@ def untested_pools(
     connection: Connection, version: Version, job_id: int | None = None
 ) -> dict[str, tuple[str, int]]:
     """The pools whose rows wait for enough answers of their own, with their reason and number."""
-    reasons = {Reason.UNCONFIRMED, Reason.RECALLED} | ({Reason.UNCALIBRATED} if version.threshold else set())
-    return {
-        pool: (reason, rows)
-        for pool, reason, rows in reviews.pools(connection, version, job_id)
-        if reason in reasons and pool not in version.releases
-    }
+    reasons = pools.HELD if version.threshold is None else (*pools.HELD, Reason.UNCALIBRATED)
+    waiting = reviews.pools(connection, version, reasons, job_id)
+    return {pool: rows for pool, rows in waiting.items() if pool not in version.releases}
 
 
 def missing_answers(version: Version, pool: str, answers: dict[str, int]) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from razbor.contracts.result import Reason
+from razbor.labels import pools
 from razbor.store import jobs, pending, reviews, runs
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
@@ -16,7 +18,7 @@ _RECALL_JOBS = 1_000
 def release(database: Database, version: Version) -> list[Baton]:
     """Queue the rows that the version's calibration may decide otherwise."""
     with database.transaction() as connection:
-        outdated = {} if version.calibration is None else reviews.outdated(connection, version, _RELEASE_ROWS)
+        outdated = _outdated(connection, version)
         condemned = runs.to_recall(connection, version, _RECALL_JOBS)
     batons = []
     for job_id, review_ids in outdated.items():
@@ -27,6 +29,15 @@ def release(database: Database, version: Version) -> list[Baton]:
         with database.transaction() as connection:
             batons += _queue(connection, job_id, runs.take_accepted(connection, job_id))
     return batons
+
+
+def _outdated(connection: Connection, version: Version) -> dict[int, list[int]]:
+    if version.calibration is None:
+        return {}
+    # Before the first threshold a fit can release nothing, but it can tell which rows are not urgent after all.
+    # Otherwise false alarms would keep people from the random sample that a threshold needs.
+    urgent = reviews.outdated(connection, version, [Reason.URGENT], pools.OF_LANES, _RELEASE_ROWS)
+    return urgent or reviews.outdated(connection, version, list(Reason), version.releases, _RELEASE_ROWS)
 
 
 def _queue(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Baton]:

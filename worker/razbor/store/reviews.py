@@ -1,7 +1,7 @@
 """The review queue."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -198,42 +198,44 @@ def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]
     return set(found.scalars())
 
 
-def outdated(connection: Connection, version: Version, limit: int) -> dict[int, list[int]]:
-    """By job, the ids of free reviews that the version's calibration might spare a person."""
+def outdated(
+    connection: Connection, version: Version, reasons: Collection[str], pools: Collection[str], limit: int
+) -> dict[int, list[int]]:
+    """By job, the ids of such free reviews that the version's calibration has not looked at."""
     found = run(
         connection,
         f"""
         SELECT job_id, array_agg(id) AS ids FROM (
             SELECT job_id, id FROM reviews
-            WHERE version_id = :version AND pool = ANY(CAST(:pools AS text[])) AND {_FREE} AND {UNDECIDED}
-              AND (calibration < :calibration OR calibration > :calibration)
-            -- Before the first threshold a fit can release nothing, but it can tell which rows are not urgent
-            -- after all. Otherwise false alarms would keep people from the sample that a threshold needs.
-            UNION ALL SELECT job_id, id FROM reviews
-            WHERE task_id = :task AND rank < 2 AND version_id = :version AND {_FREE} AND {UNDECIDED}
-              AND calibration <> :calibration
-            LIMIT :limit) r GROUP BY job_id ORDER BY job_id
+            WHERE version_id = :version AND reason = ANY(CAST(:reasons AS text[]))
+              AND pool = ANY(CAST(:pools AS text[])) AND (calibration < :calibration OR calibration > :calibration)
+              AND {_FREE} AND {UNDECIDED} LIMIT :limit) r
+        GROUP BY job_id ORDER BY job_id
         """,
-        task=version.task_id,
         version=version.id,
         calibration=version.calibration,
-        pools=list(version.releases),
+        reasons=list(reasons),
+        pools=list(pools),
         limit=limit,
     )
     return {row.job_id: row.ids for row in found}
 
 
-def pools(connection: Connection, version: Version, job_id: int | None = None) -> list[tuple[str, str, int]]:
-    """The version's waiting rows, or one job's: each pool with a reason and its number of rows."""
+def pools(
+    connection: Connection, version: Version, reasons: Collection[str], job_id: int | None = None
+) -> dict[str, tuple[str, int]]:
+    """By pool, a reason and the number of the version's rows that wait for those reasons; or one job's."""
     of_job = "" if job_id is None else "AND job_id = :job"
     found = run(
         connection,
-        f"""SELECT pool, reason, count(*) FROM reviews
-            WHERE version_id = :version {of_job} AND closed_at IS NULL AND {UNDECIDED} GROUP BY pool, reason""",
+        f"""SELECT pool, max(reason), count(*) FROM reviews
+            WHERE version_id = :version AND reason = ANY(CAST(:reasons AS text[])) {of_job}
+              AND closed_at IS NULL AND {UNDECIDED} GROUP BY pool""",
         version=version.id,
+        reasons=list(reasons),
         job=job_id,
     )
-    return [(pool, reason, count) for pool, reason, count in found]
+    return {pool: (reason, count) for pool, reason, count in found}
 
 
 def skipped(connection: Connection, version: Version, limit: int) -> list[Fact]:

@@ -290,9 +290,9 @@ Table(
     Index(
         "reviews_undecided",
         "version_id",
+        "reason",
         "pool",
         "calibration",
-        "reason",
         postgresql_where=text(f"closed_at IS NULL AND ({UNDECIDED})"),
     ),
 )

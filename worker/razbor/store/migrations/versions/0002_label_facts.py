@@ -49,7 +49,7 @@ UPDATE reviews r SET
     suggested = reason <> 'audit' AND (holder IS NOT NULL OR skipped_by <> '{}')
 FROM jobs j WHERE j.id = r.job_id AND (closed_at IS NULL OR token IS NOT NULL OR reason = 'audit');
 ALTER TABLE reviews DROP source, DROP early;
-CREATE INDEX reviews_undecided ON reviews (version_id, pool, calibration, reason)
+CREATE INDEX reviews_undecided ON reviews (version_id, reason, pool, calibration)
     WHERE closed_at IS NULL AND (pool IS NOT NULL AND reason <> 'audit')
 """
 
