@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from guards.office import NO_AUDITS, accepted, counts
 from processes import razbor
 from razbor.contracts.errors import InputError, NotFoundError
+from razbor.contracts.table import ColumnNames
+from razbor.files.columns import find_columns
+from razbor.pipeline.intake import table_of
 from samples import requests
 
 
@@ -53,6 +57,30 @@ def test_a_date_column_is_found_by_its_header_or_by_the_flag(client, shared_sett
         task = client.task(new_task()).task
         assert said in razbor(shared_settings, "learn", file, "--task", task.name, *flags).stderr
         assert counts(client, task) == (2, fair)
+
+
+def test_importing_with_no_date_column_takes_stored_dates_back(idle_client, new_task):
+    task, rows = new_task(), dated(requests(10), 400)
+    idle_client.learn(task, rows, wait=False)
+    idle_client.learn(task, replace(table_of(rows), names=ColumnNames(date="none")), wait=False)
+    assert counts(idle_client, task) == (10, 10)
+
+
+@pytest.mark.parametrize(
+    ("headers", "subject", "found"),
+    [
+        (["Дата закрытия обращения", "Дата", "Дата и время обращения"], "text", "Дата и время обращения"),
+        (["Дата рег.", "Дата создания"], "text", "Дата рег."),
+        (["due_date", "created_at"], "text", "created_at"),
+        (["Дата рождения", "Срок исполнения"], "text", None),
+        (["Дата"], "text", "Дата"),
+        (["Дата"], "name", None),
+    ],
+)
+def test_the_date_is_that_of_the_request(headers, subject, found):
+    assert (
+        find_columns(["text", "label", *headers], ColumnNames(subject=subject), labelled=True).date == found
+    )
 
 
 def test_a_change_of_rules_inside_the_history_leaves_only_the_later_part_fair(client, new_task):

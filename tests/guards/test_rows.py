@@ -92,3 +92,16 @@ def test_an_option_that_is_often_wrong_is_not_accepted_inside_a_good_total(clien
     assert "not accepted alone" in report_page(report, "en")
     results = client.submit(task, requests(80, seed=2, keys=tuple(WITH_LIFTS))).results(wait=True)
     assert {result.answer for result in results} == {None, "roads", "heating", "waste"}
+
+
+def test_with_too_few_labels_for_a_watch_each_sentence_is_decided(client, new_task):
+    task = new_task(review={"min_confidence": 0, "always": ["waste"]})
+    client.learn(
+        task,
+        requests(8, keys=("roads",))
+        + requests(8, seed=1, keys=("heating",))
+        + requests(12, seed=2, keys=("waste",)),
+    )
+    calm = "Яма, асфальт, дорога. Тротуар, разметка, бордюр. " * 20
+    results = client.submit(task, [calm, f"{calm} Мусор, контейнер, свалка."]).results(wait=True)
+    assert [result.reason for result in results] == [None, "urgent"]

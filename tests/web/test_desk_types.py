@@ -13,7 +13,12 @@ HOSTILE = "<img src=x onerror=alert(1)></textarea>"
 
 def test_a_reviewer_corrects_the_riskiest_field_beside_its_source(server, producer, page):
     values = {"street": HOSTILE, "house": "д. 5", "meter": "4417"}
-    task = {"name": "desk fields", "type": "extraction", "fields": list(values)}
+    task = {
+        "name": "desk fields",
+        "type": "extraction",
+        "fields": list(values),
+        "review": {"min_confidence": 1},
+    }
     row = {
         "text": f"{HOSTILE}\nД.5, счётчик 4471",
         "response": answering(values, {"meter": 0.2, "house": 0.6}),

@@ -23,7 +23,7 @@ MinConfidence = Annotated[
     float | None, typer.Option(help="For this run: accept from this confidence up, unchecked.")
 ]
 MaxError = Annotated[
-    float | None, typer.Option(help="For this run: the error rate allowed among accepted rows.")
+    float | None, typer.Option(help="For this run: the error allowed among accepted rows, such as 0.05.")
 ]
 IdColumn = Annotated[str | None, typer.Option(help="The column with the rows' ids.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the texts.")]

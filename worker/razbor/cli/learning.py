@@ -84,6 +84,7 @@ def _tell_import(imported: "Imported", *, train_only: bool) -> None:
         say(f"  skipped: {fault}")
     if imported.date_column is not None:
         undated = f"; {imported.undated:,} rows have none that can be read" if imported.undated else ""
+        undated += f", such as {imported.undated_example}" if imported.undated_example else ""
         say(f"Dates are from the column {imported.date_column!r}{undated}.")
     if imported.unfair and not train_only:
         say(f"These train, and set no threshold: {on_unfair(Wording('en'), imported.unfair)}.")

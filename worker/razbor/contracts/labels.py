@@ -32,6 +32,7 @@ class Imported(BaseModel):
     faults: list[str] = Field(description="Why, for the first few of them.")
     date_column: str | None = Field(default=None, description="The column that gave the requests' dates.")
     undated: int = Field(default=0, description="Rows in which that column held no date.")
+    undated_example: str | None = Field(default=None, description="The first such cell that is not empty.")
     unfair: dict[Unfair, int] = Field(default={}, description="The texts that set no threshold, by cause.")
 
 

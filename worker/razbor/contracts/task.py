@@ -102,10 +102,13 @@ class ReviewPolicy(BaseModel):
         for phrase in phrases:
             if not any(map(str.isalnum, phrase)):
                 raise ValueError(f"{phrase!r} has no word to watch for")
-            if any(mark in phrase for mark in ",;*|"):
+            if "*" in phrase:
                 raise ValueError(
-                    f"{phrase!r} would be read as one phrase. Write a list of whole words or phrases, such as "
-                    "[пожар, без сознания]; their other forms are found too"
+                    f"{phrase!r} needs no `*`. Write whole words; their other forms are found too"
+                )
+            if any(mark in phrase for mark in ",;|"):
+                raise ValueError(
+                    f"{phrase!r} would be read as one phrase. Write a list: [пожар, без сознания]"
                 )
         return phrases
 

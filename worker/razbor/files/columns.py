@@ -1,5 +1,6 @@
 """Which header is the id, the text, the label, the question and the options."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -20,15 +21,14 @@ _USUAL: dict[str, list[set[str]]] = {
     "question": [{"question"}],
     "options": [{"options"}],
 }
-# Exports have several dates, and any of these will do, so each has a rank of its own.
-_DATES = [
-    {header}
-    for header in (
-        "дата обращения", "дата поступления", "дата создания", "дата регистрации", "дата подачи", "дата заявки",
-        "дата сообщения", "создано", "created at", "created", "created date", "date created", "received at",
-        "received", "submitted at", "дата и время", "дата", "date", "datetime", "timestamp",
-    )
-]  # fmt: skip
+# When a request came. Exports have several dates, and those of a deadline or a birth will not do.
+_CAME = re.compile(
+    r"дата\b.*\b(обращ|поступ|созда|рег\b|регистрац|подач|заявк|сообщ).*|создано"
+    r"|(date )?(created|received|submitted)( at| on| date)?"
+)
+_NOT_CAME = re.compile("закры|исполн|ответ|рассмотр|решен|срок")
+# Beside a name or a document, these are more likely its own date.
+_ANY_DATE = {"дата", "дата и время", "date", "datetime", "timestamp"}
 NAME_PARTS = (
     {"surname", "last name", "lastname", "family name", "фамилия"},
     {"name", "first name", "firstname", "given name", "имя"},
@@ -85,7 +85,10 @@ def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) ->
     asked = names.parts
     taken = {fold(name) for name in asked.values()}
     found = {}
-    dates = {} if names.date == NO_COLUMN else {"date": _DATES}
+    came = {key for _, key in folded if labelled and _CAME.fullmatch(key) and not _NOT_CAME.search(key)}
+    dates = (
+        {} if names.date == NO_COLUMN else {"date": [came, _ANY_DATE if names.subject == "text" else set()]}
+    )
     for part, ranks in (_PARTS[names.subject] | dates).items():
         if part not in asked:
             if labelled or part not in _LABELLED_ONLY:

@@ -76,13 +76,13 @@ def advice(t: Wording, now: Situation) -> str | None:
 def on_held_rows(t: Wording, held: Held) -> list[str]:
     causes = {
         Reason.UNCONFIRMED: t(
-            "Строки не похожи на разметку задачи, и её порог за них не ручается. Ждут: {}.",
-            "{} rows wait as `unconfirmed`: their run is unlike the task's labels, so its threshold does not "
-            "hold for them.",
+            "Задание не похоже на разметку или не прошло проверку, и порог задачи за него не ручается. Ждут: {}.",
+            "{} rows wait as `unconfirmed`: their job is unlike the task's labels or has failed its audits, so the "
+            "task's threshold does not hold for them.",
         ),
         Reason.RECALLED: t(
             "Проверки показали слишком много ошибок, и принятые строки отозваны. Ждут: {}.",
-            "{} accepted rows were `recalled`: audits showed too many errors in their run.",
+            "{} accepted rows were `recalled`: audits showed too many errors in their job.",
         ),
         Reason.UNCALIBRATED: t(
             "Строки пришли до порога, а он задан по ответам на другие строки. Ждут: {}.",
@@ -113,7 +113,7 @@ def on_held_rows(t: Wording, held: Held) -> list[str]:
         t(
             f"Нужно ещё ответов на них: {needed}. Тогда razbor проверит для них свой порог и сам примет те, что его "
             "проходят, или попросит ещё.",
-            f"It takes {needed} more answers to them. razbor then tests a threshold of their own, and accepts "
+            f"It takes {needed} more answer{'s' * (held.answers_needed > 1)} to them. razbor then tests a threshold of their own, and accepts "
             "those that clear it or asks for more.",
         ),
     ]
@@ -162,6 +162,15 @@ def _drift(t: Wording, drift_at: datetime | None, fair_since: datetime) -> str:
 
 def _limits(t: Wording, calibration: Calibration) -> list[str]:
     sentences = []
+    if not calibration.guarded:
+        sentences.append(
+            t(
+                "Калибровка сделана прежней версией razbor и не отличает незнакомые тексты. Обучите заново: "
+                "`razbor calibration refit`.",
+                "An earlier razbor fitted this calibration, so it does not tell unfamiliar texts or bad options. "
+                "The next label brings a refit, and so does `razbor calibration refit`.",
+            )
+        )
     if keys := ", ".join(calibration.unlearned):
         sentences.append(
             t(

@@ -20,7 +20,7 @@ from razbor.kinds import kind_of
 from razbor.kinds.kind import Kind
 from razbor.kinds.task_labels import labels_for, terms_of
 from razbor.labels.facts import Fact, fact_about, text_digest
-from razbor.labels.fairness import Counts, Label, Terms, labels_of
+from razbor.labels.fairness import Counts, Terms, labels_of
 from razbor.pipeline import intake
 from razbor.store import calibrations, fits, labels, tasks
 from razbor.store.database import Database
@@ -54,7 +54,9 @@ def read_labels(
     faults: list[str] = []
     blank: list[str] = []
     rows = unlabelled = 0
-    date_column = None if table.names.date == NO_COLUMN else table.names.date or "date"
+    # A program's rows have no header to have been looked through.
+    usual_date = "date" if kind.subject == "text" else None
+    date_column = None if table.names.date == NO_COLUMN else table.names.date or usual_date
     for record in table.records:
         rows += 1
         try:
@@ -112,6 +114,9 @@ def read_labels(
         faults=(strangers + faults)[:_SHOWN],
         date_column=date_column if has_dates else None,
         undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
+        undated_example=next(
+            (f"{date[:40]!r} on line {line}" for line, _, date in read if date and date not in dates), None
+        ),
     )
     return facts, account
 
@@ -165,7 +170,9 @@ def import_labels(database: Database, version: Version, table: Table, use: Use) 
     checked = version.task.review.target is not None and version.task.shared_options is not None
     read, account = read_labels(kind, table, replace(use, for_threshold=checked), not_stored)
     with database.transaction() as connection:
-        new, account.changed = _news(connection, version, read, relabelled=use.relabelled)
+        new, account.changed = _news(
+            connection, version, read, relabelled=use.relabelled, keep_dates=table.names.date != NO_COLUMN
+        )
         if new:
             labels.add(connection, version.task_id, new)
             labels.note_changes(connection, version.task_id, len(new))
@@ -189,7 +196,7 @@ def _lacks_guards(connection: Connection, version: Version) -> bool:
 
 
 def _news(
-    connection: Connection, version: Version, read: list[Fact], *, relabelled: bool
+    connection: Connection, version: Version, read: list[Fact], *, relabelled: bool, keep_dates: bool
 ) -> tuple[list[Fact], int]:
     """The facts to add, and the number of texts whose label they change."""
     imported = [
@@ -203,12 +210,9 @@ def _news(
     for label in labels_of(read, Terms()):
         facts = [fact._replace(version_id=version.id) for fact in label.requests]
         if (old := earlier.get(label.digest)) is not None:
-            facts = _restated(
-                facts,
-                old,
-                checked=relabelled or old.fact.version_id in alike,
-                same=old.answer == label.answer,
-            )
+            before = old.fact if keep_dates else old.fact._replace(dated=None)
+            checked = relabelled or before.version_id in alike
+            facts = _restated(facts, before, checked=checked, same=old.answer == label.answer)
             if _said(facts, label.answer, alike) == _said(old.requests, old.answer, alike):
                 unknown_id = any(
                     fact.external_id and (fact.digest, fact.external_id) not in known_ids for fact in facts
@@ -222,12 +226,11 @@ def _news(
     return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in new], changed
 
 
-def _restated(facts: list[Fact], old: Label, *, checked: bool, same: bool) -> list[Fact]:
+def _restated(facts: list[Fact], before: Fact, *, checked: bool, same: bool) -> list[Fact]:
     """A text imported before keeps its draw, its date if it has no other, and the options that it was checked against.
 
     Otherwise mending a few rows under new options would vouch for all, or make a sample of those few.
     """
-    before = old.fact
     return [
         fact._replace(
             chance=before.chance if fact.source == before.source else fact.chance,

@@ -125,5 +125,5 @@ def want_fit_if_embedder_changed(connection: Connection, version: Version, setti
         {None} if name == NO_EMBEDDER else {name.partition("@")[0], str(Path(name).expanduser().resolve())}
     )
     if version.task.shared_options and calibrations.embedder_of(connection, version) not in names:
-        logger.info("task.embedder_changed", extra={"task": version.task.name})
+        logger.debug("task.embedder_changed", extra={"task": version.task.name})
         fits.want(connection, version.id)

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
-from razbor.deciding.novelty import READ_CHARACTERS, SAMPLE, novelty
+from razbor.deciding.novelty import (
+    LEAST_TEXTS,
+    MATTERS,
+    NO_NOVELTY,
+    READ_CHARACTERS,
+    SAMPLE,
+    Novelty,
+    novelty,
+)
 from razbor.kinds.task_labels import labels_for
 from razbor.store import calibrations, labels, runs
 from razbor.store.database import Database
@@ -40,8 +48,8 @@ class Screening:
         if job.screened or version.threshold is None or version.task.shared_options is None:
             return job.run
         if job.total >= OWN_CHECK_ROWS:
-            run = job.id if self._is_unlike(version, self._sample(job), JOB_ALARM) else None
-        elif (run := self._stream_run(job, version)) is None:
+            run = job.id if self._novelty(version, self._sample(job)).matters(JOB_ALARM) else None
+        elif (run := self._stream_run(job, version)) is None or job.id < run or self._is_usual(job, version):
             # Not noted, since a single row must not pay for a write.
             return None
         with self._database.transaction() as connection:
@@ -58,18 +66,26 @@ class Screening:
             if runs.unchecked_stream_rows(connection, version, job, OWN_CHECK_ROWS) < STREAM_CHECK_EVERY:
                 return version.stream_run
             texts = runs.stream(connection, version, job, OWN_CHECK_ROWS, STREAM_ROWS)
-        unlike = self._is_unlike(version, texts, STREAM_ALARM if version.stream_run is None else STREAM_STILL)
+        unlike = self._novelty(version, texts).matters(
+            STREAM_ALARM if version.stream_run is None else STREAM_STILL
+        )
         with self._database.transaction() as connection:
             return runs.set_stream(connection, version, job, unlike=unlike)
 
-    def _is_unlike(self, version: Version, texts: list[str], standard_errors: float) -> bool:
+    def _is_usual(self, job: Job, version: Version) -> bool:
+        """A small file that is plainly like the labels need not wait for the odd ones before it."""
+        if job.total < LEAST_TEXTS:
+            return False
+        found = self._novelty(version, self._sample(job))
+        return found is not NO_NOVELTY and found.share < MATTERS / 2
+
+    def _novelty(self, version: Version, texts: list[str]) -> Novelty:
         key = version.id, version.calibration
         if key not in self._references:
             self._references[key] = self._reference(version)
         found = novelty(self._references[key].texts, self._references[key].answers, texts)
-        if unlike := found.matters(standard_errors):
-            logger.info("run.unlike_labels", extra={"task": version.task.name, "novelty": found.share})
-        return unlike
+        logger.debug("job.screened", extra={"task": version.task.name, "novelty": found.share})
+        return found
 
     def _reference(self, version: Version) -> _Reference:
         """Fair labels that the calibration knows: the newest answers first, then history at random."""

@@ -2,9 +2,8 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from razbor.deciding.predictor import Predictor
 
 _PAIR_OVERHEAD_CHARACTERS = 40
-# With no labels the model reads a text's sentences one by one: so many words at most, and so many of them.
+# With no watch, a text's sentences are decided one by one: so many words at most, and so many of them.
 _SENTENCE_WORDS, _SENTENCES = 20, 100
 _URGENT_SENTENCE = 0.5
 
@@ -141,7 +140,7 @@ class OptionJudge(Judge):
             ):
                 verdict.held = Reason.TRUNCATED
         if self._kind.task.review.always:
-            self._read_passages(rows, sheet, verdicts)
+            self._read_passages(rows, verdicts)
         return verdicts
 
     def _predict(
@@ -173,7 +172,7 @@ class OptionJudge(Judge):
         unaided = _shipped_by_row(sheet).probabilities(sheet.score(sheet.offered))
         return urgency_of(unaided, self._kind.outcomes(None), self._unlearned)
 
-    def _read_passages(self, rows: Sequence[Context], sheet: ScoreSheet, verdicts: list[Verdict]) -> None:
+    def _read_passages(self, rows: Sequence[Context], verdicts: list[Verdict]) -> None:
         """An emergency may be one line of a complaint about something else."""
         predictor = self._predictor
         if predictor is not None and predictor.watch is not None and predictor.signals is not None:
@@ -181,24 +180,33 @@ class OptionJudge(Judge):
             for verdict, alarm in zip(verdicts, alarms, strict=True):
                 if alarm is not None:
                     verdict.raise_alarm(*alarm)
-        elif predictor is None or predictor.method != "signals":
-            for row, ask, verdict in zip(rows, sheet.asks, verdicts, strict=True):
+        else:
+            for row, verdict in zip(rows, verdicts, strict=True):
                 if not verdict.urgency and verdict.error is None:
-                    self._ask_about_sentences(row, ask, verdict)
+                    self._ask_about_sentences(row, verdict)
 
-    def _ask_about_sentences(self, row: Context, ask: Ask, verdict: Verdict) -> None:
+    def _ask_about_sentences(self, row: Context, verdict: Verdict) -> None:
+        """Slower, and with more false alarms, than a watch that labels have taught."""
         from razbor.deciding.passages import spans
 
         places = spans(row.text, _SENTENCE_WORDS, _SENTENCE_WORDS)[:_SENTENCES]
         if len(places) > 1:
-            sheet = ScoreSheet(self._model, [replace(ask, text=row.text[start:end]) for start, end in places])
-            probabilities = np.nan_to_num(_shipped_by_row(sheet).probabilities(sheet.score(sheet.offered)))
+            sentences = [_Sentence(row.text[start:end], row.question, row.options) for start, end in places]
+            sheet = ScoreSheet(self._model, asks_for(self._kind, sentences))
+            probabilities = np.nan_to_num(self._predict(sentences, sheet)[0])
             urgency = urgency_of(
                 probabilities, self._kind.outcomes(row.options), self._kind.task.review.always
             )
             verdict.tokens += int(sheet.tokens.sum())
             if urgency.max() >= _URGENT_SENTENCE:
                 verdict.raise_alarm(float(urgency.max()), places[urgency.argmax()])
+
+
+class _Sentence(NamedTuple):
+    text: str
+    question: str | None
+    options: dict[str, str] | None
+    reading: None = None
 
 
 def _weight(ask: Ask) -> int:
