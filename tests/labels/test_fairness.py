@@ -105,3 +105,8 @@ def test_a_recalled_row_speaks_for_its_own_pool_alone():
 def test_several_responses_to_one_text_are_one_piece_of_evidence():
     facts = [history(text, document=UUID(int=text // 2)) for text in (2, 3, 4)]
     assert [label.unfair for label in labels_of(facts, Terms())] == [None, "repeated", None]
+
+
+def test_a_correction_outweighs_the_answers_before_it():
+    label = only(history(), history(), review(answer="waste", source="correction", blind=False, chance=0))
+    assert (label.answer, label.support()) == ("waste", (1, 1))

@@ -26,6 +26,7 @@ from razbor.contracts.validation import parse
 from razbor.pipeline import (
     calibrations,
     feed,
+    importing,
     jobs,
     labels,
     metrics,
@@ -159,7 +160,7 @@ class Client:
         version = self._version(task)
         table = self.definitions.table(version.task, rows, labelled=True)
         use = labels.Use(train_only, skip_unknown, relabelled)
-        imported = labels.import_labels(self._database, version, table, use)
+        imported = importing.import_labels(self._database, version, table, use)
         if not self.is_stored(version.task.name):
             # Its labels must be found under its name, even if the fit fails.
             self.definitions.publish(task, version)

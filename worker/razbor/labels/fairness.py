@@ -84,10 +84,11 @@ class Label:
         return self.fact.reading
 
     def support(self) -> tuple[float, float]:
-        """The weight of the answers that agree with the one that holds, and of all of them."""
+        """The weight of the answers that agree with the one that holds, and of all that it did not correct."""
+        since = self.requests.index(self.fact) if self.fact.source == "correction" else 0
         weights = [
             (own.answer, _SUGGESTED_WEIGHT if own.source == "review" and not own.blind else 1.0)
-            for own in self.requests
+            for own in self.requests[since:]
         ]
         return sum(own for answer, own in weights if answer == self.answer), sum(own for _, own in weights)
 

@@ -113,8 +113,8 @@ def on_held_rows(t: Wording, held: Held) -> list[str]:
         t(
             f"Нужно ещё ответов на них: {needed}. Тогда razbor проверит для них свой порог и сам примет те, что его "
             "проходят, или попросит ещё.",
-            f"It takes {needed} more answer{'s' * (held.answers_needed > 1)} to them. razbor then tests a threshold of their own, and accepts "
-            "those that clear it or asks for more.",
+            f"It takes {needed} more answer{'s' * (held.answers_needed > 1)} to them. razbor then tests a "
+            "threshold of their own, and accepts those that clear it or asks for more.",
         ),
     ]
 

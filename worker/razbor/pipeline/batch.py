@@ -31,6 +31,7 @@ from razbor.store import (
     results,
     reviews,
     tasks,
+    waiting,
     workers,
 )
 from razbor.store.database import Database
@@ -202,7 +203,7 @@ class BatchWorker:
             again = mine & {row.position for row in claim.rows if row.status == "review"}
             if again:
                 # A person may have taken or answered such a row since it was queued.
-                mine -= again - reviews.lock_undecided(connection, job.id, list(again))
+                mine -= again - waiting.lock_undecided(connection, job.id, list(again))
             if accepted := mine & {row.position for row in claim.rows if row.status == "accepted"}:
                 # Or corrected one that was due for recall.
                 mine -= accepted - results.still_accepted(connection, job.id, list(accepted))

@@ -19,7 +19,7 @@ from razbor.pipeline.evidence import Evidence
 from razbor.pipeline.release import release
 from razbor.pipeline.tasks import reread
 from razbor.scoring import locate
-from razbor.store import calibrations, fits, jobs, labels, notices, purge, reviews, runs, tasks
+from razbor.store import calibrations, fits, jobs, labels, notices, purge, runs, tasks, waiting
 from razbor.store.calibrations import Fitted
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
@@ -111,7 +111,7 @@ def _keeps_older(connection: Connection, version: Version, new: Summary) -> bool
 def _awaited(connection: Connection, version: Version) -> set[str]:
     """The pools that wait for a threshold of their own."""
     return {
-        *reviews.pools(connection, version, pools.HELD),
+        *waiting.by_pool(connection, version, pools.HELD),
         *map(pools.of_run, runs.unfinished(connection, version)),
     }
 
@@ -119,7 +119,10 @@ def _awaited(connection: Connection, version: Version) -> set[str]:
 def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> Outcome:
     kind, policy = kind_of(version.task), version.task.review
     with database.transaction() as connection:
-        awaited, rejected = _awaited(connection, version), reviews.pools(connection, version, pools.REJECTED)
+        awaited, rejected = (
+            _awaited(connection, version),
+            waiting.by_pool(connection, version, pools.REJECTED),
+        )
     fit = kind.fit(database, version, Lesson(found, embedder, frozenset(awaited)))
     evidence = Evidence.of(kind, fit)
     summary = Summary(
@@ -152,7 +155,7 @@ def _judged_skipped(
     database: Database, version: Version, found: Sequence[Label], fitted: Fitted
 ) -> tuple[list[Label], list[Verdict]]:
     with database.transaction() as connection:
-        facts = reviews.skipped(connection, version, _SKIPPED_ROWS)
+        facts = waiting.skipped(connection, version, _SKIPPED_ROWS)
     answered, terms = {label.digest for label in found}, Terms(fair_since=version.fair_since)
     if not (skipped := [label for label in labels_of(facts, terms) if label.digest not in answered]):
         return [], []

@@ -15,7 +15,7 @@ from razbor.kinds.task_labels import count_labels
 from razbor.labels import pools
 from razbor.pipeline.advice import Held
 from razbor.scoring import locate
-from razbor.store import audits, calibrations, fits, labels, reviews, runs, tasks
+from razbor.store import audits, calibrations, fits, labels, runs, tasks, waiting
 from razbor.store.tasks import Version
 
 logger = logging.getLogger(__name__)
@@ -74,17 +74,15 @@ def _fit_is_due(connection: Connection, version: Version) -> bool:
     if version.outdated and not version.fit_error:
         return True
     target, then = version.task.review.target, (version.labels_fitted, version.fair_fitted)
-    early, new = (
-        target is not None and version.threshold is None,
-        version.label_changes - version.changes_fitted,
-    )
-    waiting = untested_pools(connection, version) if new else {}
+    early = target is not None and version.threshold is None
+    new = version.label_changes - version.changes_fitted
+    untested = untested_pools(connection, version) if new else {}
     # Counting reads every fact, so first see whether there can be enough new ones.
-    if not waiting and not refit_due(*then, then[0] + new, then[1] + new, early=early):
+    if not untested and not refit_due(*then, then[0] + new, then[1] + new, early=early):
         return False
     counts = count_labels(connection, version)
     return refit_due(*then, counts.labels, counts.fair, early=early) or any(
-        missing_answers(version, pool, counts.pools) <= 0 for pool in waiting
+        missing_answers(version, pool, counts.pools) <= 0 for pool in untested
     )
 
 
@@ -93,8 +91,8 @@ def untested_pools(
 ) -> dict[str, tuple[str, int]]:
     """The pools whose rows wait for enough answers of their own, with their reason and number."""
     reasons = pools.HELD if version.threshold is None else (*pools.HELD, Reason.UNCALIBRATED)
-    waiting = reviews.pools(connection, version, reasons, job_id)
-    return {pool: rows for pool, rows in waiting.items() if pool not in version.releases}
+    found = waiting.by_pool(connection, version, reasons, job_id)
+    return {pool: rows for pool, rows in found.items() if pool not in version.releases}
 
 
 def missing_answers(version: Version, pool: str, answers: dict[str, int]) -> int:
@@ -109,9 +107,8 @@ def held_rows(connection: Connection, versions: Sequence[Version], job_id: int |
     for version in versions:
         for pool, (reason, count) in untested_pools(connection, version, job_id).items():
             rows[reason] += count
-            needed += min(
-                max(missing_answers(version, pool, count_labels(connection, version).pools), 0), count
-            )
+            missing = missing_answers(version, pool, count_labels(connection, version).pools)
+            needed += min(max(missing, 0), count)
     return Held(rows, needed if rows else None)
 
 
@@ -121,9 +118,8 @@ def want_fit_if_embedder_changed(connection: Connection, version: Version, setti
     if version.fit_owed or calibration is None or calibration.method in ("temperature", "imported"):
         return
     name = locate.embedder_for(version.model, setting)
-    names = (
-        {None} if name == NO_EMBEDDER else {name.partition("@")[0], str(Path(name).expanduser().resolve())}
-    )
+    folder = str(Path(name).expanduser().resolve())
+    names = {None} if name == NO_EMBEDDER else {name.partition("@")[0], folder}
     if version.task.shared_options and calibrations.embedder_of(connection, version) not in names:
         logger.debug("task.embedder_changed", extra={"task": version.task.name})
         fits.want(connection, version.id)

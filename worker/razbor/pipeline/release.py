@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.result import Reason
 from razbor.labels import pools
-from razbor.store import jobs, pending, reviews, runs
+from razbor.store import jobs, pending, runs, waiting
 from razbor.store.database import Database
 from razbor.store.jobs import Baton
 from razbor.store.tasks import Version
@@ -24,7 +24,7 @@ def release(database: Database, version: Version) -> list[Baton]:
     for job_id, review_ids in outdated.items():
         with database.transaction() as connection:
             jobs.by_id(connection, job_id, lock=True)
-            batons += _queue(connection, job_id, reviews.mark_current(connection, version, review_ids))
+            batons += _queue(connection, job_id, waiting.mark_current(connection, version, review_ids))
     for job_id in condemned:
         with database.transaction() as connection:
             batons += _queue(connection, job_id, runs.take_accepted(connection, job_id))
@@ -36,8 +36,8 @@ def _outdated(connection: Connection, version: Version) -> dict[int, list[int]]:
         return {}
     # Before the first threshold a fit can release nothing, but it can tell which rows are not urgent after all.
     # Otherwise false alarms would keep people from the random sample that a threshold needs.
-    urgent = reviews.outdated(connection, version, [Reason.URGENT], pools.OF_LANES, _RELEASE_ROWS)
-    return urgent or reviews.outdated(connection, version, list(Reason), version.releases, _RELEASE_ROWS)
+    urgent = waiting.outdated(connection, version, [Reason.URGENT], pools.OF_LANES, _RELEASE_ROWS)
+    return urgent or waiting.outdated(connection, version, list(Reason), version.releases, _RELEASE_ROWS)
 
 
 def _queue(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Baton]:

@@ -61,20 +61,26 @@ def version_of(
 
 
 def publish(connection: Connection, version: Version, *, by_admin: bool = True) -> None:
-    if version.published:
-        return
-    if not tasks.publish(connection, version, only_first=not by_admin):
-        # A rival added the task meanwhile.
-        raise _redefinition(version.task)
-    logger.debug("task.published", extra={"task": version.task.name, "version": version.number})
-    want_fit_if_due(connection, tasks.version(connection, version.id))
+    """For a caller that has no way to say what changes, so the log does."""
+    if not version.published and (done := _publish(connection, version, by_admin)).changes:
+        about = {"task": version.task.name, "changes": done.changes, "acceptance": done.acceptance}
+        logger.warning("task.changed", extra=about)
 
 
 def apply(database: Database, version: Version, *, by_admin: bool = True) -> TaskVersion:
     """Publish the version, and say what that changes."""
     with database.transaction() as connection:
-        described = _compared(connection, tasks.version(connection, version.id))
-        publish(connection, tasks.version(connection, version.id), by_admin=by_admin)
+        return _publish(connection, version, by_admin)
+
+
+def _publish(connection: Connection, version: Version, by_admin: bool) -> TaskVersion:
+    version = tasks.version(connection, version.id)
+    described = _compared(connection, version)
+    if not version.published:
+        if not tasks.publish(connection, version, only_first=not by_admin):
+            # A rival added the task meanwhile.
+            raise _redefinition(version.task)
+        want_fit_if_due(connection, version)
     return described.model_copy(update={"published": True})
 
 
