@@ -1,6 +1,5 @@
 """From verdicts to results and reviews, by the task's policy. Nothing here touches the database."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from razbor.deciding.threshold import within_budget
 from razbor.deciding.watch import watch_for
 from razbor.kinds import kind_of
 from razbor.kinds.judge import Verdict
+from razbor.kinds.kind import Kind
 from razbor.labels import pools
 from razbor.store.jobs import Job
 from razbor.store.pending import DueRow
@@ -73,17 +73,7 @@ def decide(job: Job, rules: Rules, rows: Sequence[DueRow], verdicts: Sequence[Ve
             continue
         pool = _pool(rules, row)
         floor = _floor(rules.version, pool)
-        doubt = None
-        if verdict.familiarity < (rules.least_familiarity or -math.inf):
-            doubt = Reason.UNFAMILIAR
-        elif (
-            floor is None
-            or verdict.confidence < floor
-            or not within
-            or (rules.unreliable and kind.category(verdict.choice) in rules.unreliable)
-        ):
-            doubt = Reason.LOW_CONFIDENCE
-
+        doubt = _doubt(rules, kind, verdict, floor if within else None)
         review: NewReview | None
         if row.status == "accepted":
             if not (doubt or verdict.urgency) and verdict.choice == row.choice:
@@ -115,6 +105,14 @@ def _floor(version: Version, pool: str | None) -> float | None:
     if pool is None:
         return version.threshold
     return max(version.releases[pool], version.threshold or 0) if pool in version.releases else None
+
+
+def _doubt(rules: Rules, kind: Kind, verdict: Verdict, floor: float | None) -> Reason | None:
+    if rules.least_familiarity is not None and verdict.familiarity < rules.least_familiarity:
+        return Reason.UNFAMILIAR
+    if floor is None or verdict.confidence < floor or kind.category(verdict.choice) in rules.unreliable:
+        return Reason.LOW_CONFIDENCE
+    return None
 
 
 def _with_threshold(

@@ -119,10 +119,8 @@ def _awaited(connection: Connection, version: Version) -> set[str]:
 def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> Outcome:
     kind, policy = kind_of(version.task), version.task.review
     with database.transaction() as connection:
-        awaited, rejected = (
-            _awaited(connection, version),
-            waiting.by_pool(connection, version, pools.REJECTED),
-        )
+        awaited = _awaited(connection, version)
+        rejected = waiting.by_pool(connection, version, pools.REJECTED)
     fit = kind.fit(database, version, Lesson(found, embedder, frozenset(awaited)))
     evidence = Evidence.of(kind, fit)
     summary = Summary(

@@ -64,8 +64,9 @@ ALTER TABLE versions DROP labels_changed, ADD pools_fitted json NOT NULL DEFAULT
 UPDATE versions v SET labels_fitted = 0, changes_seen = t.label_changes FROM tasks t WHERE t.id = v.task_id;
 
 ALTER TABLE calibrations ADD fault text;
--- These thresholds for rejected rows rested on answers given under a suggestion.
-UPDATE calibrations SET releases = '{}';
+-- The thresholds for rejected rows rested on answers given under a suggestion, and go. A backlog is released as before.
+UPDATE calibrations SET releases = json_strip_nulls(
+    json_build_object('lane bulk', threshold, 'lane interactive', threshold));
 
 ALTER TABLE jobs ADD screened boolean NOT NULL DEFAULT false, ADD run bigint, ADD condemned_at timestamptz,
     ADD recall_due boolean NOT NULL DEFAULT false;
