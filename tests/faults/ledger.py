@@ -15,9 +15,10 @@ _BREACHES = {
         SELECT FROM (SELECT * FROM results WHERE status = 'review') s
         FULL JOIN (SELECT * FROM reviews WHERE closed_at IS NULL) r USING (job_id, position)
         WHERE s.job_id IS NULL OR r.job_id IS NULL""",
-    "a person's answer is one label": """
+    "a person's answer is the row's last fact": """
         SELECT FROM (SELECT * FROM results WHERE status = 'reviewed') s
-        FULL JOIN (SELECT * FROM labels WHERE job_id IS NOT NULL) l USING (job_id, position)
+        FULL JOIN (SELECT DISTINCT ON (job_id, position) * FROM labels WHERE job_id IS NOT NULL
+                   ORDER BY job_id, position, id DESC) l USING (job_id, position)
         WHERE s.answer IS DISTINCT FROM l.answer""",
     "the feed has no gap": """
         SELECT FROM feed, (SELECT count(*), coalesce(max(number), 0) AS last FROM events) e

@@ -70,6 +70,22 @@ def test_a_stream_of_small_jobs_is_held_while_it_is_unlike_the_labels(client, le
     assert not held(requests(400, seed=3))[-1]
 
 
+def test_rows_accepted_before_a_streams_alarm_are_recalled_if_its_threshold_rejects_them(client, learned):
+    task, rows = learned(), random.Random(0).sample(with_new_kind(400, 1), 400)
+    jobs = []
+    for start in range(0, len(rows), 20):
+        jobs.append(client.submit(task.name, rows[start : start + 20]))
+        jobs[-1].wait()
+
+    def wrongly_accepted():
+        results = [result for job in jobs for result in job.results(wait=True)]
+        return sum(result.status == "accepted" and result.row["label"] != result.answer for result in results)
+
+    assert wrongly_accepted() > 0
+    answer(client, task, 150)
+    eventually(lambda: wrongly_accepted() == 0)
+
+
 def reorganised(rows):
     return [row | {"label": "waste"} if row["label"] == "roads" else row for row in rows]
 

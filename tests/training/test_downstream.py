@@ -31,7 +31,7 @@ def test_only_rows_that_training_kept_back_set_the_threshold(stored, client, new
     seen = seen_by(tmp_path / "out").rows
     assert sum(text_digest(Checked(None, row["text"])) in seen for row in rows) == 400
 
-    client.catch_up(task.model_copy(update={"model": str(tmp_path / "out")}))
+    client.catch_up(client.task(task.model_copy(update={"model": str(tmp_path / "out")})))
     report = client.report(task.name)
     assert (report.task.labels, report.task.fair_labels) == (500, 100)
     assert (report.calibration.labels, report.calibration.fair_labels) == (500, 100)

@@ -3,6 +3,8 @@
 A pool's name is stored with its reviews, its labels and the thresholds that a calibration found for it.
 """
 
+from collections.abc import Iterable
+
 from razbor.contracts.job import LANES, Lane
 from razbor.contracts.result import Reason
 
@@ -19,6 +21,10 @@ def of_lane(lane: Lane) -> str:
 def of_run(run: int) -> str:
     """The rows of jobs that are unlike the labels, or that audits showed to be bad."""
     return f"run {run}"
+
+
+def runs_among(names: Iterable[str]) -> list[int]:
+    return [int(name.removeprefix("run ")) for name in names if name.startswith("run ")]
 
 
 def rejected_by(calibration: int | None) -> str:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts import queues
 from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
-from razbor.contracts.model import ModelRef
+from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
 from razbor.deciding.schedule import audit_rate
 from razbor.kinds import kind_of
 from razbor.kinds.judge import Batch, Judge
@@ -66,8 +66,8 @@ class BatchWorker:
         database: Database,
         lease: timedelta,
         pass_on: Callable[[Baton], None],
-        embedder: str,
         only_models: Sequence[str] = (),
+        embedder: str = DEFAULT_EMBEDDER,
     ) -> None:
         self._database = database
         self._lease = lease
@@ -200,7 +200,7 @@ class BatchWorker:
             jobs.count_down(connection, job.id, len(mine))
             # While one process gets on, the deaths of others do not stop the job.
             loads.forget(connection, version.id)
-            again = mine & {row.position for row in claim.rows if row.status == "review"}
+            again = mine & {row.position for row in claim.rows if row.status not in ("queued", "accepted")}
             if again:
                 # A person may have taken or answered such a row since it was queued.
                 mine -= again - waiting.lock_undecided(connection, job.id, list(again))

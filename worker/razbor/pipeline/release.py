@@ -19,7 +19,7 @@ def release(database: Database, version: Version) -> list[Baton]:
     """Queue the rows that the version's calibration may decide otherwise."""
     with database.transaction() as connection:
         outdated = _outdated(connection, version)
-        condemned = runs.to_recall(connection, version, _RECALL_JOBS)
+        condemned = runs.to_recall(connection, version, pools.runs_among(version.releases), _RECALL_JOBS)
     batons = []
     for job_id, review_ids in outdated.items():
         with database.transaction() as connection:

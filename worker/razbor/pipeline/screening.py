@@ -70,6 +70,8 @@ class Screening:
             STREAM_ALARM if version.stream_run is None else STREAM_STILL
         )
         with self._database.transaction() as connection:
+            if unlike and version.stream_run is None and version.task.review.audit_share:
+                runs.join_stream_run(connection, version, job, OWN_CHECK_ROWS, STREAM_ROWS // 2)
             return runs.set_stream(connection, version, job, unlike=unlike)
 
     def _is_usual(self, job: Job, version: Version) -> bool:

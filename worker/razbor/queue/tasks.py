@@ -68,8 +68,8 @@ def _batch_worker() -> "BatchWorker":
         database,
         timedelta(seconds=settings.lease_seconds),
         lambda baton: broker.wake([baton]),
-        settings.embedder,
         settings.served_models,
+        settings.embedder,
     )
 
 

@@ -66,6 +66,23 @@ def set_stream(connection: Connection, version: Version, job: Job, *, unlike: bo
     ).scalar()
 
 
+def join_stream_run(connection: Connection, version: Version, job: Job, small: int, rows: int) -> None:
+    """Put the jobs that raised the alarm into the run that this job starts. They were accepted unchecked."""
+    run(
+        connection,
+        f"""UPDATE jobs SET run = :job, screened = true, recall_due = true WHERE id = ANY(ARRAY(
+                SELECT id FROM jobs WHERE run IS NULL AND id IN (
+                    SELECT id FROM (SELECT id, sum(total) OVER (ORDER BY id DESC) AS newer FROM (
+                        SELECT id, total FROM jobs WHERE {_SMALL_JOBS} AND id < :job ORDER BY id DESC LIMIT :rows) j) j
+                    WHERE newer <= :rows)
+                ORDER BY id FOR NO KEY UPDATE SKIP LOCKED))""",
+        version=version.id,
+        small=small,
+        job=job.id,
+        rows=rows,
+    )
+
+
 def since(connection: Connection, version: Version, moment: datetime, after_job: int) -> list[int]:
     """The version's jobs from that moment on, and those after that job."""
     sql = """SELECT id FROM jobs WHERE version_id = :version AND (created_at >= :moment OR id > :after)
@@ -85,12 +102,21 @@ def condemn(connection: Connection, job_ids: Sequence[int]) -> None:
     )
 
 
-def to_recall(connection: Connection, version: Version, limit: int) -> list[int]:
-    """Once the fit is over, and the job too: a worker may still hold rows that the old threshold decided."""
-    sql = """SELECT j.id FROM jobs j JOIN versions v ON v.id = j.version_id
-             WHERE v.id = :version AND v.fits_done = v.fits_wanted AND recall_due AND remaining = 0
-             ORDER BY j.id LIMIT :limit"""
-    return list(run(connection, sql, version=version.id, limit=limit).scalars())
+def to_recall(connection: Connection, version: Version, tested: Sequence[int], limit: int) -> list[int]:
+    """Jobs that audits condemned, or whose run is among the `tested`.
+
+    Only once the fit is over, and the job too: a worker may still hold rows that the old threshold decided.
+    """
+    found = run(
+        connection,
+        """SELECT j.id FROM jobs j JOIN versions v ON v.id = j.version_id
+           WHERE v.id = :version AND v.fits_done = v.fits_wanted AND recall_due AND remaining = 0
+             AND (condemned_at IS NOT NULL OR run = ANY(CAST(:tested AS bigint[]))) ORDER BY j.id LIMIT :limit""",
+        version=version.id,
+        tested=list(tested),
+        limit=limit,
+    )
+    return list(found.scalars())
 
 
 def take_accepted(connection: Connection, job_id: int) -> list[int]:
