@@ -8,7 +8,7 @@ from razbor.deciding.binomial import RISK, exceeds
 from razbor.deciding.inputs import Floats, Mask
 
 # The share of accepted labels that count as unfamiliar. It is what the guard costs on a clean flow.
-UNFAMILIAR_SHARE = 0.035
+UNFAMILIAR_SHARE = 0.04
 # How many times the target one option's error may be.
 OPTION_TOLERANCE = 3
 

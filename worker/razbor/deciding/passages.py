@@ -20,7 +20,7 @@ FOLDS = 3
 FALSE_ALARMS, LONG_TEXT_PASSAGES = 0.08, 12
 # An unrelated passage scores 0, and one that names the emergency 0.35 or more. A few calm labels that look
 # urgent must not raise the alarm above that.
-LEAST_SCORES = 0.15, 0.32
+LEAST_SCORES = 0.15, 0.34
 
 _SENTENCE = re.compile(r"[^.!?;\n]+[.!?;]*")
 _NOT_BLANK = re.compile(r"\S+")
