@@ -27,7 +27,8 @@ def _task(office: Office, draw: Draw, history: list[Row] | None = None, **review
 
 
 def _truth(review: Review) -> str:
-    return review.columns["label"]
+    # A column that repeats the text is not shown.
+    return review.columns.get("label", review.text)
 
 
 def _answer_while_held(office: Office, task: str, job: Job, reviewer=_truth) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from deciding.made_up import Topics
-from razbor.deciding.drift import bad_jobs
+from razbor.deciding.drift import bad_ending, bad_jobs
 from razbor.deciding.duplicates import find_leaders
 from razbor.deciding.guards import unreliable_options
 from razbor.deciding.ngrams import count_ngrams, rarity, weigh
@@ -105,3 +105,12 @@ def test_a_label_counts_for_less_where_repeats_of_a_text_disagree():
 def test_watched_words_are_found_in_any_form(text, found):
     place = Watch(["пожар", "огонь", "без сознания", "утечка газа", "gas leak"]).find(text)
     assert (place and text[slice(*place)]) == found
+
+
+def test_a_history_ends_badly_only_if_its_last_days_are_clearly_over_the_target():
+    days, rng = np.arange(1_000) // 10, np.random.default_rng(0)
+    sound = [rng.random(1_000) < 0.04 for _ in range(200)]
+    assert sum(bad_ending(days, wrong, 0.05) is not None for wrong in sound) <= 2
+    changed = np.concatenate([np.arange(970) % 30 == 0, np.arange(30) % 3 == 0])
+    assert bad_ending(days, changed, 0.05) == 970
+    assert bad_ending(np.zeros(1_000, int), changed, 0.05) is None

@@ -1,6 +1,7 @@
 """Notices when audits show that the accepted error has risen above the target."""
 
 import numpy as np
+from scipy.special import bdtrc
 
 from razbor.deciding.binomial import exceeds
 from razbor.deciding.inputs import Ints, Mask
@@ -11,6 +12,8 @@ AUDITS_PER_FALSE_ALARM = 30_000
 ODDS_RATIOS = np.array([2.0, 4.0, 10.0])
 # The chance that one look at a job's audits calls a sound job bad. Each answer brings another look.
 BAD_JOB_RISK = 0.002
+# Likewise for one day of a history, as the start of a bad ending.
+BAD_ENDING_RISK = 0.002
 
 
 def drift_start(wrong: Mask, max_error: float) -> int | None:
@@ -34,3 +37,11 @@ def bad_jobs(jobs: Ints, wrong: Mask, max_error: float) -> list[int]:
     numbers, places = np.unique(jobs, return_inverse=True)
     counts = zip(numbers.tolist(), np.bincount(places), np.bincount(places, wrong), strict=True)
     return [job for job, rows, errors in counts if exceeds(int(rows), int(errors), max_error, BAD_JOB_RISK)]
+
+
+def bad_ending(days: Ints, wrong: Mask, max_error: float) -> int | None:
+    """Among accepted labels in order of their days, the row from which on the error is clearly above the target."""
+    starts = np.flatnonzero(np.diff(days)) + 1
+    errors = np.cumsum(wrong[::-1])[::-1][starts]
+    chances = np.where(errors > 0, bdtrc(np.maximum(errors - 1, 0), len(wrong) - starts, max_error), 1)
+    return int(starts[chances.argmin()]) if chances.min(initial=1) <= BAD_ENDING_RISK else None

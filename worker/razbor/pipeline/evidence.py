@@ -9,16 +9,13 @@ import numpy as np
 from razbor.contracts.report import Quality, Summary
 from razbor.contracts.task import ReviewPolicy
 from razbor.deciding import guards, metrics
-from razbor.deciding.binomial import exceeds
-from razbor.deciding.drift import drift_start
+from razbor.deciding.drift import bad_ending
 from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.threshold import Threshold, choose_threshold
 from razbor.kinds.judge import Fit, Verdict
 from razbor.kinds.kind import Kind
 from razbor.labels.fairness import Label
 from razbor.pipeline.decide import mark_watched
-
-_LASTING_RISK = 0.001
 
 
 @dataclass(frozen=True)
@@ -77,18 +74,14 @@ class Evidence:
         return [key for key in guards.unreliable_options(chosen, self.wrong[rows], max_error) if key]
 
     def changed_at(self, threshold: float, max_error: float) -> datetime | None:
-        """When dated history shows drift that lasts to its end. Judged as a whole, its old part would hide that."""
+        """When the error of dated history rose for good. Judged as a whole, its old part would hide that."""
         facts = (
             (self.fit.labels[row].fact, row) for row in np.flatnonzero(self._cleared(threshold)).tolist()
         )
         dated = sorted((fact.dated, row) for fact, row in facts if fact.dated and fact.job_id is None)
-        wrong = self.wrong[[row for _, row in dated]]
-        start = drift_start(wrong, max_error)
-        if start is None or not exceeds(
-            len(wrong) - start, int(wrong[start:].sum()), max_error, _LASTING_RISK
-        ):
-            return None
-        return dated[start][0] if dated[start][0] > dated[0][0] else None
+        days = np.array([date.toordinal() for date, _ in dated], int)
+        start = bad_ending(days, self.wrong[[row for _, row in dated]], max_error)
+        return None if start is None else dated[start][0]
 
     def _cleared(self, threshold: float) -> Mask:
         return self.fair & self.acceptable & (self.confidence >= threshold)
