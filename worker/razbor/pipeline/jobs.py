@@ -95,7 +95,8 @@ def follow(database: Database, job_id: int, *, forgive: bool) -> tuple[Job, list
             return job, []
         version = tasks.version(connection, job.version_id)
     batons = release(database, version)
-    return (find(database, job_id) if batons else job), batons
+    # Read again even with no batons: the worker that fitted may have queued the rows meanwhile.
+    return find(database, job_id), batons
 
 
 def failures(database: Database, job_id: int, limit: int) -> list[str]:
