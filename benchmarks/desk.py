@@ -31,7 +31,7 @@ from razbor.client.definitions import task_from
 from razbor.contracts.settings import Settings
 from razbor.local.workers import plan
 from razbor.scoring import models
-from razbor.scoring.locate import resolve
+from razbor.scoring.checkpoints.locate import resolve
 from razbor.scoring.scorer import Ask
 from razbor.store.database import run
 

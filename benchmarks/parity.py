@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask, Precision, Scorer
 from stand_in import massive, plain_recipe
 

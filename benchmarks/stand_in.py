@@ -19,9 +19,9 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from razbor.scoring.cpu import prepare_process
-from razbor.scoring.network import open_network
-from razbor.scoring.tokens import Vocabulary
+from razbor.scoring.runtime.cpu import prepare_process
+from razbor.scoring.runtime.network import open_network
+from razbor.scoring.runtime.tokens import Vocabulary
 
 BASE = "answerdotai/ModernBERT-base"
 # The standard deviation of Ru-Jev's logits.

@@ -15,9 +15,10 @@ import torch
 import transformers
 from scipy.special import softmax
 
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask
-from razbor.scoring.t5 import stock_prompt
+from razbor.scoring.scorers.t5 import stock_prompt
 from stand_in import massive
 
 REFERENCE_ROWS = 10

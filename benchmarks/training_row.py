@@ -12,13 +12,13 @@ import numpy as np
 from benchmarks.learning import data
 from benchmarks.learning.judging import judge, print_header, print_row, threshold
 
-from razbor.deciding.fitting import fit
 from razbor.deciding.inputs import Ints, Score
+from razbor.deciding.options.fitting import fit
+from razbor.kinds.intake import Checked
 from razbor.kinds.options.judge import shipped_temperature
 from razbor.kinds.options.sheet import ScoreSheet
 from razbor.labels.facts import text_digest
-from razbor.pipeline.intake import Checked
-from razbor.scoring import locate
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask
 
 MAX_ERROR = 0.05

@@ -10,15 +10,14 @@ from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from razbor import Task
 from razbor.deciding import metrics
-from razbor.deciding.token_features import FEATURES, MEAN_PROBABILITY, PUBLISHED
-from razbor.kinds import kind_of
+from razbor.kinds import intake, kind_of
 from razbor.kinds.extraction.documents import documents_of
 from razbor.kinds.extraction.fit import fit_fields
 from razbor.kinds.extraction.judge import FieldJudge
+from razbor.kinds.extraction.token_features import FEATURES, MEAN_PROBABILITY, PUBLISHED
 from razbor.kinds.extraction.values import same, squeezed
 from razbor.labels.fairness import Terms, labels_of
-from razbor.pipeline import intake
-from razbor.pipeline.labels import Use, read_labels
+from razbor.pipeline.learning.history import Use, read_labels
 
 FIELDS = ("company", "date", "address", "total")
 # The model gets hardly a receipt wholly right, so documents are also judged on the fields that it can read.

@@ -18,10 +18,11 @@ from benchmarks.speed.installation import installation, sql
 from razbor import Client, Job
 from razbor.contracts.result import Result
 from razbor.contracts.review import Review
-from razbor.pipeline import sweep
-from razbor.scoring import locate, models
+from razbor.pipeline.working import sweep
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Scores
-from razbor.store import jobs
+from razbor.store.ledger import jobs
 
 Row = dict[str, Any]
 

@@ -10,7 +10,7 @@ from benchmarks.learning import cascade, cost, data, promise, table, unknowns
 from benchmarks.learning.judging import outcome, print_header, print_row
 
 from razbor.deciding import metrics
-from razbor.deciding.temperature import Temperature, fit_temperature
+from razbor.deciding.options.temperature import Temperature, fit_temperature
 
 PARTS = {method: partial(table.run, method=method) for method in table.METHODS} | {
     "draws": promise.draws,

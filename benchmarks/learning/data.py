@@ -9,8 +9,8 @@ import polars as pl
 import yaml
 
 from razbor.contracts.model import DEFAULT_EMBEDDER
-from razbor.deciding.inputs import EMBEDDING_DEPTHS, Floats, Ints, Mask, Options, Score, Texts
-from razbor.scoring.locate import resolve, resolve_embedder
+from razbor.deciding.inputs import EMBEDDING_DEPTHS, Floats, Ints, Mask, OptionWords, Score, Texts
+from razbor.scoring.checkpoints.locate import resolve, resolve_embedder
 from razbor.scoring.models import load_embedder, load_scorer
 from razbor.scoring.scorer import Ask
 
@@ -40,8 +40,8 @@ class Corpus:
     cache: Path
 
     @cached_property
-    def options(self) -> Options:
-        return Options(self.words, self._embedded(f"{self.name}-options", self.words), self.ordered)
+    def options(self) -> OptionWords:
+        return OptionWords(self.words, self._embedded(f"{self.name}-options", self.words), self.ordered)
 
     @cached_property
     def vectors(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from razbor.deciding import metrics
 from razbor.deciding.inputs import Floats, Ints, Mask
-from razbor.deciding.threshold import choose_threshold
+from razbor.deciding.promise.threshold import choose_threshold
 
 
 @dataclass(frozen=True)

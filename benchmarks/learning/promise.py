@@ -12,8 +12,8 @@ from benchmarks.learning.judging import Verdict, judge, outcome, print_header, p
 from benchmarks.learning.scorers import Counted, independent, learn
 
 from razbor.deciding.inputs import Floats, Ints, Mask
-from razbor.deciding.predictor import Predictor
-from razbor.deciding.schedule import audit_rate, refit_due
+from razbor.deciding.options.classifier import Classifier
+from razbor.deciding.promise.schedule import audit_rate, refit_due
 
 MAX_ERROR = 0.05
 AUDIT = 0.02
@@ -29,7 +29,7 @@ STREAM_ROWS, STREAM_TRUTH, BATCH = 1_500, 2_500, 50
 class Calibration:
     corpus: Corpus
     scores: Floats
-    predictor: Predictor
+    predictor: Classifier
     cut: float
 
     def probabilities(self, rows: Ints) -> Floats:

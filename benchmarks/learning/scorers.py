@@ -6,9 +6,9 @@ import numpy as np
 from benchmarks.learning.data import Corpus
 from scipy.optimize import brentq
 
-from razbor.deciding.fitting import Fit, fit
 from razbor.deciding.inputs import Floats, Ints, Mask, Score
-from razbor.deciding.temperature import Temperature
+from razbor.deciding.options.fitting import ClassifierFit, fit
+from razbor.deciding.options.temperature import Temperature
 
 
 @dataclass
@@ -44,7 +44,9 @@ def related(corpus: Corpus, taught_on: Ints) -> Floats:
     return np.log(np.concatenate(parts)) + np.random.default_rng(0).normal(size=useless.shape) / 2
 
 
-def learn(corpus: Corpus, rows: Ints, score: Score, fair: Mask | None = None, exact: bool = False) -> Fit:
+def learn(
+    corpus: Corpus, rows: Ints, score: Score, fair: Mask | None = None, exact: bool = False
+) -> ClassifierFit:
     fair = np.ones(len(rows), bool) if fair is None else fair
     texts, answers = corpus.take(rows), corpus.answers[rows]
     return fit(texts, answers, fair, corpus.options, score, shipped=Temperature(1.0), exact=exact)

@@ -9,7 +9,7 @@ from benchmarks.learning.judging import Verdict, judge, threshold
 
 from razbor.contracts.model import DEFAULT_EMBEDDER
 from razbor.deciding.inputs import Floats, Ints
-from razbor.deciding.temperature import fit_temperature
+from razbor.deciding.options.temperature import fit_temperature
 
 # What one core trains in a little under ten minutes.
 STEPS = {"massive_ru": 1_450, "spb_requests": 300}

@@ -12,8 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from razbor.deciding.inputs import Floats, Ints
+from razbor.deciding.options.temperature import cross_fit_temperature, fit_temperature
 from razbor.deciding.softmax import folds
-from razbor.deciding.temperature import cross_fit_temperature, fit_temperature
 
 # Set, labels and max_error.
 ROWS = (

@@ -7,7 +7,7 @@ from benchmarks.learning.data import Corpus
 from benchmarks.learning.judging import print_header, print_row
 from benchmarks.learning.scorers import Counted, independent, learn
 
-from razbor.deciding.urgency import PLAUSIBLE
+from razbor.deciding.urgency.plausibility import PLAUSIBLE
 
 UNSEEN_LABELS = 1_000
 

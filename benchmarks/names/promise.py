@@ -5,8 +5,8 @@ from benchmarks.learning.judging import print_header, print_row
 from benchmarks.names.data import families, people
 
 from razbor.contracts.model import NAME_ENCODER
-from razbor.deciding.matching import cross_fit_scale, too_close
-from razbor.deciding.threshold import choose_threshold
+from razbor.deciding.promise.threshold import choose_threshold
+from razbor.kinds.match.scale import cross_fit_scale, too_close
 from razbor.scoring import models
 from razbor.scoring.names.index import SHOWN, NameIndex
 

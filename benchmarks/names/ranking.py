@@ -11,7 +11,8 @@ from rapidfuzz import fuzz
 from rapidfuzz.process import cdist
 
 from razbor.contracts.model import DEFAULT_EMBEDDER, NAME_ENCODER
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.names.index import NameIndex
 from razbor.scoring.names.lexicon import Lexicon
 from razbor.scoring.names.words import words_of

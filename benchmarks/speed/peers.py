@@ -14,7 +14,7 @@ import transformers
 from benchmarks.stand_in import plain_recipe
 from safetensors.torch import load_file, save_file
 
-from razbor.scoring.products import product
+from razbor.scoring.runtime.products import product
 
 Peer = Callable[[Sequence[str], Sequence[str]], np.ndarray]
 

@@ -11,7 +11,7 @@ import checkpoints
 from processes import eventually
 from razbor.contracts import limits
 from razbor.contracts.errors import ConflictError, InputError, LimitError, ModelError, NotFoundError
-from razbor.scoring.locate import resolve
+from razbor.scoring.checkpoints.locate import resolve
 from razbor.scoring.models import load_scorer
 from razbor.scoring.scorer import Ask
 from razbor.store.database import run

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from razbor.deciding.fitting import Fit, fit
-from razbor.deciding.inputs import EMBEDDING_DEPTHS, Floats, Ints, Mask, Options, Texts
-from razbor.deciding.predictor import Prediction, Predictor
-from razbor.deciding.temperature import Temperature
+from razbor.deciding.inputs import EMBEDDING_DEPTHS, Floats, Ints, Mask, OptionWords, Texts
+from razbor.deciding.options.classifier import Classifier, Prediction
+from razbor.deciding.options.fitting import ClassifierFit, fit
+from razbor.deciding.options.temperature import Temperature
 
 LETTERS = list("абвгдежзиклмнопрстуфхцчшэюя")
 TOPIC_WORDS, TEXT_WORDS, WIDTH = 12, 8, 24
@@ -30,10 +30,10 @@ class Rows:
     def take(self, rows: Ints) -> "Rows":
         return Rows(self.texts.take(rows), self.answers[rows], self.scores[rows])
 
-    def predicted_by(self, predictor: Predictor) -> Prediction:
+    def predicted_by(self, predictor: Classifier) -> Prediction:
         return predictor.predict(self.texts, self.score)
 
-    def accuracy(self, predictor: Predictor) -> float:
+    def accuracy(self, predictor: Classifier) -> float:
         return float(np.mean(self.predicted_by(predictor).probabilities.argmax(axis=1) == self.answers))
 
 
@@ -59,7 +59,7 @@ class Topics:
         self.meanings = np.repeat(topics, TOPIC_WORDS, axis=0)
         self.meanings += self.rng.normal(size=self.meanings.shape)
         named = self._texts(np.arange(options)[:, None] * TOPIC_WORDS + np.arange(3))
-        self.options = Options(tuple(named.texts), named.vectors, ordered)
+        self.options = OptionWords(tuple(named.texts), named.vectors, ordered)
 
     def rows(self, count: int, among: Ints | None = None) -> Rows:
         options = len(self.options.words)
@@ -72,7 +72,7 @@ class Topics:
             texts, answers, (self.lead * right + self.rng.normal(size=right.shape)).astype(np.float32)
         )
 
-    def fit(self, rows: Rows, *, fair: Mask | None = None, exact: bool = False) -> Fit:
+    def fit(self, rows: Rows, *, fair: Mask | None = None, exact: bool = False) -> ClassifierFit:
         fair = np.ones(len(rows.answers), bool) if fair is None else fair
         return fit(
             rows.texts, rows.answers, fair, self.options, rows.score, shipped=Temperature(1.0), exact=exact

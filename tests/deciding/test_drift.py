@@ -1,6 +1,6 @@
 import numpy as np
 
-from razbor.deciding.drift import drift_start
+from razbor.deciding.promise.drift import drift_start
 
 
 def test_audits_within_the_target_rarely_raise_an_alarm():

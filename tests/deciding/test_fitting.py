@@ -5,11 +5,12 @@ import pytest
 
 from deciding.made_up import Rows, Topics
 from razbor.contracts.errors import InputError
-from razbor.deciding import fitting, metrics, signals
-from razbor.deciding.fitting import fit_temperature_only
+from razbor.deciding import metrics
 from razbor.deciding.inputs import Texts
-from razbor.deciding.temperature import Temperature
-from razbor.deciding.threshold import choose_threshold
+from razbor.deciding.options import fitting, signals
+from razbor.deciding.options.fitting import fit_temperature_only
+from razbor.deciding.options.temperature import Temperature
+from razbor.deciding.promise.threshold import choose_threshold
 
 
 @pytest.mark.parametrize("embedder", [True, False])

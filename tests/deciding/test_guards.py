@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from deciding.made_up import Topics
-from razbor.deciding.drift import bad_ending, bad_jobs
-from razbor.deciding.duplicates import find_leaders
-from razbor.deciding.guards import unreliable_options
-from razbor.deciding.ngrams import count_ngrams, rarity, weigh
-from razbor.deciding.novelty import novelty
-from razbor.deciding.repeats import USUAL_WEIGHT, fit_repeats
-from razbor.deciding.watch import Watch
+from razbor.deciding.options.repeats import USUAL_WEIGHT, fit_repeats
+from razbor.deciding.promise.drift import bad_ending, bad_jobs
+from razbor.deciding.promise.guards import unreliable_options
+from razbor.deciding.promise.novelty import novelty
+from razbor.deciding.text.duplicates import find_leaders
+from razbor.deciding.text.ngrams import count_ngrams, rarity, weigh
+from razbor.deciding.urgency.watch import Watch
 from samples import requests
 
 ADDED = [

@@ -5,8 +5,8 @@ from deciding.made_up import Rows, Topics
 from razbor.contracts.errors import CalibrationError, ModelError
 from razbor.deciding import packing
 from razbor.deciding.inputs import Texts
-from razbor.deciding.predictor import Predictor
-from razbor.deciding.temperature import Temperature
+from razbor.deciding.options.classifier import Classifier
+from razbor.deciding.options.temperature import Temperature
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,8 @@ def predictor(topics):
 
 def test_a_stored_predictor_gives_the_same_results(topics, predictor):
     rows = topics.rows(100)
-    for own in (predictor, Predictor.of(Temperature(2.0), 12), Predictor.of(predictor.temperature, 12)):
-        restored = Predictor.from_bytes(own.to_bytes())
+    for own in (predictor, Classifier.of(Temperature(2.0), 12), Classifier.of(predictor.temperature, 12)):
+        restored = Classifier.from_bytes(own.to_bytes())
         assert (restored.method, restored.outcomes) == (own.method, own.outcomes)
         assert np.array_equal(rows.predicted_by(restored).probabilities, rows.predicted_by(own).probabilities)
 
@@ -64,7 +64,7 @@ def test_damaged_bytes_and_other_formats_are_refused(predictor, monkeypatch):
         packed[:900] + bytes(50) + packed[950:],
     ):
         with pytest.raises(CalibrationError, match="damaged"):
-            Predictor.from_bytes(damaged)
+            Classifier.from_bytes(damaged)
     monkeypatch.setattr(packing, "FORMAT", packing.FORMAT + 1)
     with pytest.raises(CalibrationError, match="Another version"):
-        Predictor.from_bytes(packed)
+        Classifier.from_bytes(packed)

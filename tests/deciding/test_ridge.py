@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from razbor.deciding.ridge import NormalEquations, Ridge
+from razbor.deciding.text.ridge import NormalEquations, Ridge
 
 
 def test_held_out_predictions_equal_a_refit_without_the_group():

@@ -1,4 +1,4 @@
-from razbor.deciding.schedule import audit_rate, refit_due
+from razbor.deciding.promise.schedule import audit_rate, refit_due
 
 
 def test_refits_come_early_and_then_ever_more_rarely():

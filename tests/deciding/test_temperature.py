@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from razbor.deciding.temperature import Temperature, fit_temperature
+from razbor.deciding.options.temperature import Temperature, fit_temperature
 
 
 def test_the_bias_is_added_after_the_division():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from razbor.deciding.threshold import choose_threshold, within_budget
+from razbor.deciding.promise.threshold import choose_threshold, within_budget
 
 GRID = np.linspace(0, 1, 2001)
 # The confidence shown, and the true chance of an error, by a row's place from surest to least sure.

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from completions import completion
 from razbor import Task
 from razbor.contracts.errors import InputError
-from razbor.deciding.token_features import FEATURES, token_features
+from razbor.kinds.extraction.completion import read_completion
 from razbor.kinds.extraction.judge import FieldJudge
+from razbor.kinds.extraction.token_features import FEATURES, token_features
 from razbor.kinds.extraction.values import same
-from razbor.pipeline.intake import Checked
-from razbor.scoring.completion import read_completion
+from razbor.kinds.intake import Checked
 
 
 def judged(response, *fields):

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from razbor.scoring import families
+from razbor.scoring.checkpoints import families
 from razbor.scoring.scorer import Scores
 
 _HERE = Path(__file__).resolve().parent

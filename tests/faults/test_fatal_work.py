@@ -14,8 +14,8 @@ from faults.traffic import citizens
 from processes import eventually
 from razbor.contracts import queues
 from razbor.contracts.errors import InputError, ModelError, UnavailableError
-from razbor.pipeline import messages
-from razbor.pipeline.batch import BatchWorker
+from razbor.pipeline.jobs import messages
+from razbor.pipeline.working.batch import BatchWorker
 from razbor.scoring import models
 
 

@@ -11,10 +11,11 @@ from faults import free_scorer
 from faults.ledger import broken_promises
 from faults.traffic import citizens
 from razbor.contracts.errors import ConflictError, UnavailableError
-from razbor.pipeline.batch import BatchWorker
+from razbor.pipeline.working.batch import BatchWorker
 from razbor.scoring import models
-from razbor.store import patience, pending
+from razbor.store import patience
 from razbor.store.database import Database
+from razbor.store.ledger import pending
 from samples import OPTIONS
 
 _STEPS = 60

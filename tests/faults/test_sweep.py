@@ -6,9 +6,9 @@ from faults import free_scorer
 from faults.traffic import citizens
 from processes import eventually
 from razbor.contracts import queues
-from razbor.pipeline import sweep
-from razbor.store import workers
+from razbor.pipeline.working import sweep
 from razbor.store.database import run
+from razbor.store.service import workers
 
 
 def test_only_lost_messages_are_sent_again_however_long_jobs_wait(cluster, new_task, tmp_path):

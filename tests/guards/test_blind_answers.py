@@ -78,8 +78,8 @@ def test_a_row_that_is_decided_again_keeps_its_place_in_time(client, new_task):
 
 
 def test_a_label_that_commits_while_the_sweep_looks_is_not_missed(idle_client, new_task):
-    from razbor.pipeline import sweep
-    from razbor.store import fits, labels
+    from razbor.pipeline.working import sweep
+    from razbor.store.learning import fits, labels
 
     task, database = new_task(), idle_client.session.database
     version = idle_client.definitions.stored(idle_client.task(task))

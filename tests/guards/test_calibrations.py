@@ -8,8 +8,8 @@ import checkpoints
 from guards.office import NO_AUDITS
 from razbor import Client
 from razbor.contracts.errors import NotFoundError
-from razbor.store.calibrations import KEPT
 from razbor.store.database import run
+from razbor.store.learning.calibrations import KEPT
 from samples import requests
 
 OF_TASK = "task_id = (SELECT id FROM tasks WHERE name = :name)"

@@ -8,7 +8,7 @@ from processes import razbor
 from razbor.contracts.errors import InputError, NotFoundError
 from razbor.contracts.table import ColumnNames
 from razbor.files.columns import find_columns
-from razbor.pipeline.intake import table_of
+from razbor.kinds.intake import table_of
 from samples import requests
 
 

@@ -11,7 +11,7 @@ from people import latin, people
 from processes import razbor
 from razbor import Task
 from razbor.contracts.errors import InputError, ModelError, NotFoundError
-from razbor.pipeline.messages import submit_message
+from razbor.pipeline.jobs.messages import submit_message
 
 ENTRIES = [
     {"id": "007", "name": "Йосеф Бен-Давид", "born": "01.02.1980"},

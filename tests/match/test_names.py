@@ -5,8 +5,9 @@ import pytest
 
 from people import latin, people
 from razbor.contracts.model import NAME_ENCODER
-from razbor.deciding.matching import AS_SHIPPED, too_close
-from razbor.scoring import locate, models
+from razbor.kinds.match.scale import AS_SHIPPED, too_close
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.names import index as indexing
 from razbor.scoring.names.index import NameIndex
 

@@ -5,7 +5,7 @@ import pytest
 
 from processes import razbor
 from razbor.contracts.errors import ConflictError, InputError, NotFoundError
-from razbor.pipeline.messages import submit_message
+from razbor.pipeline.jobs.messages import submit_message
 from razbor.store.database import run
 from razbor.store.tables import metadata
 from samples import requests

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from processes import razbor
+from razbor.contracts.language import Translator
 from razbor.contracts.report import OptionError, Report
-from razbor.contracts.wording import Wording
 from razbor.reports.page import report_page
 from razbor.reports.plot import Plot
 from samples import OPTIONS, requests
@@ -83,6 +83,6 @@ def test_an_axis_reaches_its_highest_value_in_a_few_steps(highest):
 
 
 def test_numbers_are_written_as_each_language_writes_them():
-    russian, english = Wording("ru"), Wording("en")
+    russian, english = Translator("ru"), Translator("en")
     assert (russian.number(12345.6, 1), english.number(12345.6, 1)) == ("12\u00a0345,6", "12,345.6")
     assert [russian.percent(share) for share in (0.05, 0.023, None)] == ["5%", "2,3%", "—"]

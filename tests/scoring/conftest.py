@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import checkpoints
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Precision, Scorer
 
 

@@ -15,7 +15,8 @@ COMMIT = "c0ffee" + "0" * 34
 SCRIPT = """
 import sys
 from razbor.contracts.errors import ModelError
-from razbor.scoring import hub, locate
+from razbor.scoring.checkpoints import hub
+from razbor.scoring.checkpoints import locate
 
 action, model, deadline = sys.argv[1:]
 hub.DEADLINE_SECONDS = hub.CACHED_DEADLINE_SECONDS = float(deadline)

@@ -10,7 +10,7 @@ import other_checkpoints
 from checkpoints import TEXTS
 from razbor.contracts.errors import ModelError
 from razbor.kinds.options.sheet import ScoreSheet
-from razbor.scoring import locate
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask
 
 TOPICS = ("дороги", "вода", "газ")

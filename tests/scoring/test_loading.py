@@ -9,7 +9,8 @@ from safetensors.torch import load_file, save_file
 
 import checkpoints
 from razbor.contracts.errors import ModelError
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 
 
 @pytest.fixture
@@ -125,7 +126,7 @@ def test_the_least_recently_used_model_makes_room(tmp_path):
 
 def test_pinning_a_model_imports_no_model_library(ru_jev):
     script = (
-        "import sys; from razbor.scoring import locate, models;"
+        "import sys; from razbor.scoring import models; from razbor.scoring.checkpoints import locate;"
         "locate.fetch(locate.resolve(sys.argv[1])); models.configure(threads=1, precision='auto', keep=1);"
         "assert not {'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)"
     )

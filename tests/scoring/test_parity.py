@@ -11,7 +11,9 @@ from safetensors.torch import load_file
 from scipy.special import softmax
 
 import checkpoints
-from razbor.scoring import locate, models, modernbert, products
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.runtime import modernbert, products
 from razbor.scoring.scorer import Ask
 
 OPTIONS = tuple(checkpoints.OPTIONS)

@@ -8,7 +8,8 @@ import transformers
 from scipy.special import softmax
 
 from razbor.contracts.model import DEFAULT_EMBEDDER, DEFAULT_MODEL
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask
 
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

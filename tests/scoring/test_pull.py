@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 import checkpoints
 import other_checkpoints
 from razbor.contracts.errors import ConflictError, ModelError
-from razbor.scoring import locate
-from razbor.scoring.pull import pull
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.pull import pull
 from razbor.scoring.scorer import Ask
 
 ASKS = [Ask(checkpoints.TEXTS[0], tuple(checkpoints.OPTIONS))]

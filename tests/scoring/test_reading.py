@@ -11,9 +11,10 @@ from safetensors.torch import load_file, save_file
 
 import checkpoints
 from razbor.contracts import limits
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.runtime.tokens import windows
 from razbor.scoring.scorer import Ask
-from razbor.scoring.tokens import windows
 
 # Of 256 tokens, a pair spends three on special ones.
 ROOM = 253

@@ -5,8 +5,8 @@ import transformers
 
 import other_checkpoints
 from checkpoints import OPTIONS, TEXTS
-from razbor.scoring import likelihood
 from razbor.scoring.scorer import Ask
+from razbor.scoring.scorers import likelihood
 
 ASKS = [Ask(text, tuple(OPTIONS[at % 3 :])) for at, text in enumerate(TEXTS)]
 

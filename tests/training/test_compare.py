@@ -6,9 +6,10 @@ import pytest
 import checkpoints
 import other_checkpoints
 from razbor.contracts.errors import InputError
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.seen import seen_by
 from razbor.scoring.scorer import Ask
-from razbor.scoring.seen import seen_by
 from razbor.training import findings
 from razbor.training.cells import Logits
 from razbor.training.labelled import Labelled

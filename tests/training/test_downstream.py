@@ -9,9 +9,9 @@ import pytest
 import other_checkpoints
 from processes import RAZBOR, environment
 from razbor.contracts.errors import RazborError
+from razbor.kinds.intake import Checked
 from razbor.labels.facts import text_digest
-from razbor.pipeline.intake import Checked
-from razbor.scoring.seen import seen_by
+from razbor.scoring.checkpoints.seen import seen_by
 from samples import OPTIONS, requests
 
 NO_AUDITS = {"max_error": 0.05, "audit": 0}

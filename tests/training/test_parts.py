@@ -9,9 +9,9 @@ import checkpoints
 from razbor import Task
 from razbor.contracts.errors import InputError
 from razbor.contracts.validation import parse
-from razbor.scoring import ru_jev
-from razbor.scoring.cross_encoder import CrossEncoder
 from razbor.scoring.scorer import Ask
+from razbor.scoring.scorers import ru_jev
+from razbor.scoring.scorers.cross_encoder import CrossEncoder
 from razbor.training import steps, wordings
 from razbor.training.base import open_base
 from razbor.training.labelled import Example, Labelled

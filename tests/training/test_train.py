@@ -12,9 +12,10 @@ import checkpoints
 import other_checkpoints
 from processes import eventually, start
 from razbor.contracts.errors import ConflictError, InputError, ModelError
-from razbor.scoring import locate, models
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.seen import seen_by
 from razbor.scoring.scorer import Ask
-from razbor.scoring.seen import seen_by
 from razbor.training import epochs
 from samples import OPTIONS, requests
 

@@ -15,10 +15,12 @@ InputFile = Annotated[Path, typer.Argument(help="csv, tsv, jsonl, json, xlsx or 
 TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
 TaskOption = Annotated[str | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")]
 Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, for this run.")]
-Options = Annotated[
+OptionFlags = Annotated[
     list[str] | None, typer.Option("--option", help="An option's words; give it several times.")
 ]
-Question = Annotated[str | None, typer.Option(help="A question; with no options, one to answer yes or no.")]
+QuestionFlag = Annotated[
+    str | None, typer.Option(help="A question; with no options, one to answer yes or no.")
+]
 MinConfidence = Annotated[
     float | None, typer.Option(help="For this run: accept from this confidence up, unchecked.")
 ]

@@ -69,8 +69,8 @@ def learn_from(run: Run, rows: "Table", **use: bool) -> None:
 
 
 def _tell_import(imported: "Imported", *, train_only: bool) -> None:
-    from razbor.contracts.wording import Wording
-    from razbor.pipeline.advice import on_unfair
+    from razbor.contracts.language import Translator
+    from razbor.pipeline.status.advice import on_unfair
 
     notes = {
         "new or changed": imported.changed,
@@ -87,7 +87,7 @@ def _tell_import(imported: "Imported", *, train_only: bool) -> None:
         undated += f", such as {imported.undated_example}" if imported.undated_example else ""
         say(f"Dates are from the column {imported.date_column!r}{undated}.")
     if imported.unfair and not train_only:
-        say(f"These train, and set no threshold: {on_unfair(Wording('en'), imported.unfair)}.")
+        say(f"These train, and set no threshold: {on_unfair(Translator('en'), imported.unfair)}.")
         if "other options" in imported.unfair:
             say("If every row was checked against today's options, import the file with --relabelled.")
 

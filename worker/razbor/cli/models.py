@@ -49,8 +49,8 @@ def train(
             "--task", "-t", help="A task file or a stored task's name; for a mixture, one for each file."
         ),
     ] = None,
-    option: arg.Options = None,
-    question: arg.Question = None,
+    option: arg.OptionFlags = None,
+    question: arg.QuestionFlag = None,
     wordings: WordingsFile = None,
     wording: WordingNames = None,
     epochs: Annotated[
@@ -123,8 +123,8 @@ def train(
 def compare(
     files: Files = None,
     task: arg.TaskOption = None,
-    option: arg.Options = None,
-    question: arg.Question = None,
+    option: arg.OptionFlags = None,
+    question: arg.QuestionFlag = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
@@ -176,9 +176,9 @@ def pull(
 
     from razbor.contracts.model import NO_EMBEDDER
     from razbor.contracts.settings import Settings
-    from razbor.scoring.families import FAMILIES
-    from razbor.scoring.locate import PULLED_EMBEDDER
-    from razbor.scoring.pull import pull as copy
+    from razbor.scoring.checkpoints.families import FAMILIES
+    from razbor.scoring.checkpoints.locate import PULLED_EMBEDDER
+    from razbor.scoring.checkpoints.pull import pull as copy
 
     folder, embedder = folder.absolute(), Settings.load().embedder
     with activity(f"Pulling {model}..."):

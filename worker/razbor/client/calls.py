@@ -9,7 +9,8 @@ from razbor.client.session import Session
 from razbor.contracts import queues
 from razbor.contracts.errors import ModelError, UnavailableError
 from razbor.contracts.system_one import Call, Reply
-from razbor.pipeline import calls, overview
+from razbor.pipeline.jobs import calls
+from razbor.pipeline.status import overview
 
 _QUEUE = queues.of_lane("interactive")
 _USUAL_SECONDS = 2

@@ -23,21 +23,16 @@ from razbor.contracts.result import Answer, Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
-from razbor.pipeline import (
-    calibrations,
-    feed,
-    importing,
-    jobs,
-    labels,
-    metrics,
-    overview,
-    reviews,
-    submit,
-    tasks,
-)
-from razbor.store import calibrations as stored_calibrations
-from razbor.store import fits
-from razbor.store import tasks as stored_tasks
+from razbor.pipeline.jobs import feed, submit
+from razbor.pipeline.jobs import following as jobs
+from razbor.pipeline.learning import calibrations, importing
+from razbor.pipeline.learning import history as labels
+from razbor.pipeline.reviews import answering as reviews
+from razbor.pipeline.status import metrics, overview
+from razbor.pipeline.tasks import versions as tasks
+from razbor.store.catalog import tasks as stored_tasks
+from razbor.store.learning import calibrations as stored_calibrations
+from razbor.store.learning import fits
 
 
 class Client:
@@ -138,7 +133,7 @@ class Client:
 
     def delete_task(self, name: str) -> None:
         """Erase a task with its jobs, labels and calibrations. It is refused while any of its rows waits."""
-        from razbor.pipeline import purge
+        from razbor.pipeline.tasks import purge
 
         purge.delete_task(self._database, name)
 
@@ -251,7 +246,7 @@ class Client:
         dry_run: bool = False,
     ) -> Purged:
         """Erase what meets every condition given, with every copy of its texts. Waits for the refits."""
-        from razbor.pipeline import purge
+        from razbor.pipeline.tasks import purge
 
         wanted = parse(
             Purge, {"older_than": older_than, "job": job, "row_id": row_id, "task": task}, "The purge"

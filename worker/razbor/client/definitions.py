@@ -12,11 +12,12 @@ from razbor.contracts.table import ColumnNames, Subject, Table
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
 from razbor.files.blame import about_file
-from razbor.kinds import kind_of
-from razbor.pipeline import intake, registry, tasks
-from razbor.pipeline.tasks import Given
+from razbor.kinds import intake, kind_of
+from razbor.kinds.match import registry
+from razbor.pipeline.tasks import versions as tasks
+from razbor.pipeline.tasks.versions import Given
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.tasks import Version
 
 TaskLike = Task | Mapping[str, Any] | PathLike[str] | str | TaskVersion
 """A definition, the path of a task file as a `Path`, the name of a stored task, or one of its versions."""

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from razbor.client.session import Session
 from razbor.contracts import queues
 from razbor.contracts.errors import RazborError
-from razbor.pipeline import tasks
-from razbor.store.tasks import Version
+from razbor.pipeline.tasks import versions as tasks
+from razbor.store.catalog.tasks import Version
 
 
 def catch_up(
@@ -15,7 +15,8 @@ def catch_up(
     timeout: float | None = None,
     while_fitting: AbstractContextManager[None] | None = None,
 ) -> None:
-    from razbor.pipeline import oversight, sweep
+    from razbor.pipeline.learning import oversight
+    from razbor.pipeline.working import sweep
 
     # The sweep's part on new labels, in case no worker is running.
     session.wake(sweep.tend(session.database)[0])

@@ -10,8 +10,8 @@ from razbor.contracts import queues
 from razbor.contracts.errors import ModelError
 from razbor.contracts.job import JobStatus
 from razbor.contracts.result import Result
-from razbor.pipeline import jobs
-from razbor.store.jobs import Job as StoredJob
+from razbor.pipeline.jobs import following as jobs
+from razbor.store.ledger.jobs import StoredJob
 
 
 class Job:

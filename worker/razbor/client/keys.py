@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import ConflictError, NotFoundError
 from razbor.contracts.keys import Caller, Key, Role
 from razbor.contracts.validation import parse, storable
-from razbor.store import keys
 from razbor.store.database import Database
+from razbor.store.service import keys
 
 OWNER = Caller(name="owner", role="admin")
 SIGN_IN_SPAN = timedelta(hours=16)

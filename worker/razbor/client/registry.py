@@ -7,7 +7,7 @@ from razbor.client.session import Session
 from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
 from razbor.contracts.task import Task
 from razbor.contracts.validation import parse, storable
-from razbor.pipeline import registry
+from razbor.kinds.match import registry
 
 
 class Registry:

@@ -7,7 +7,7 @@ from razbor.contracts.labels import Answering
 from razbor.contracts.result import Answer
 from razbor.contracts.review import Claim, QueueDepth, Review, SimilarLabel
 from razbor.contracts.validation import parse
-from razbor.pipeline import reviews
+from razbor.pipeline.reviews import answering as reviews
 
 
 class Reviews:

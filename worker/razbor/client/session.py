@@ -13,11 +13,12 @@ from razbor.contracts.job import LANES, Lane
 from razbor.contracts.settings import Settings
 from razbor.local import servers
 from razbor.local.workers import Workers, plan
-from razbor.store import schema, workers
+from razbor.store import schema
 from razbor.store.database import Database
-from razbor.store.jobs import Baton
+from razbor.store.ledger.jobs import Baton
 from razbor.store.notices import Notices
 from razbor.store.patience import despite_outages
+from razbor.store.service import workers
 
 if TYPE_CHECKING:
     from razbor.queue.broker import Broker

@@ -11,7 +11,9 @@ from razbor.client.session import Session
 from razbor.contracts.errors import InputError
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import Task
-from razbor.pipeline import labelled, spellings, tasks
+from razbor.pipeline.learning import examples as labelled
+from razbor.pipeline.learning import spellings
+from razbor.pipeline.tasks import versions as tasks
 from razbor.store.database import Database
 from razbor.training.labelled import Labelled
 from razbor.training.watcher import Watcher

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from razbor.contracts import limits
 from razbor.contracts.task import Options
-from razbor.contracts.validation import Name, Question, as_text
+from razbor.contracts.validation import Name, QuestionText, as_text
 
 Reading = dict[str, Any]
 """What a decision type keeps of a row's other fields, as JSON. Its `identity` is the same for repeats of the row."""
@@ -42,7 +42,7 @@ class Row(BaseModel):
     text: str = Field(
         default="", description="Only `extraction` does without. `context` is another name for it."
     )
-    question: Question | None = Field(default=None, description="Read if the task has none.")
+    question: QuestionText | None = Field(default=None, description="Read if the task has none.")
     options: Options | None = Field(default=None, description="Read if the task has none.")
     response: dict[str, Any] | None = Field(default=None, description="`extraction`: a chat completion.")
 

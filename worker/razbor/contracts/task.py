@@ -18,7 +18,7 @@ from pydantic.json_schema import SkipJsonSchema
 from razbor.contracts import limits
 from razbor.contracts.fields import Fields
 from razbor.contracts.registry import RegistryFile
-from razbor.contracts.validation import Name, Question, as_text
+from razbor.contracts.validation import Name, QuestionText, as_text
 
 DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
 
@@ -146,7 +146,7 @@ class Task(BaseModel):
     name: Name
     type: DecisionType = "choice"
     options: Options | None = Field(default=None, description="Key to the words that the model reads.")
-    question: Question | None = None
+    question: QuestionText | None = None
     fields: Fields | None = Field(default=None, description="`extraction`: the values to judge.")
     # Never stored: the path means nothing on another machine, and the entries live in Postgres.
     registry: SkipJsonSchema[RegistryFile | None] = Field(default=None, exclude=True)

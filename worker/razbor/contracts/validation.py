@@ -33,7 +33,7 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_CHARACTERS),
     BeforeValidator(as_text),
 ]
-Question = Annotated[
+QuestionText = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.QUESTION_CHARACTERS),
     BeforeValidator(as_text),

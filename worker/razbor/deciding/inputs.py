@@ -32,7 +32,7 @@ class Texts:
 
 
 @dataclass(frozen=True)
-class Options:
+class OptionWords:
     """The words that the model reads. `ordered` options are the levels of a scale, from low to high."""
 
     words: tuple[str, ...]

@@ -8,10 +8,12 @@ import orjson
 
 from razbor.files.formulas import guard
 from razbor.files.json_writing import as_text
-from razbor.files.layout import Layout, Result
+from razbor.files.layout import ExportRow, Layout
 
 
-def write_csv(path: Path, layout: Layout, results: Iterable[Result], *, separator: str, point: str) -> None:
+def write_csv(
+    path: Path, layout: Layout, results: Iterable[ExportRow], *, separator: str, point: str
+) -> None:
     """Lines are joined here, not by `csv.writer`, which takes most of the time on long rows of numbers."""
 
     def cell(value: Any) -> str:

@@ -7,15 +7,15 @@ from typing import Any
 
 import orjson
 
-from razbor.files.layout import OUTCOME_FIELDS, Result, input_names
+from razbor.files.layout import OUTCOME_FIELDS, ExportRow, input_names
 
 
-def write_jsonl(path: Path, columns: Sequence[str], results: Iterable[Result]) -> None:
+def write_jsonl(path: Path, columns: Sequence[str], results: Iterable[ExportRow]) -> None:
     with path.open("wb") as file:
         file.writelines(row + b"\n" for row in _objects(columns, results))
 
 
-def write_json(path: Path, columns: Sequence[str], results: Iterable[Result]) -> None:
+def write_json(path: Path, columns: Sequence[str], results: Iterable[ExportRow]) -> None:
     with path.open("wb") as file:
         file.write(b"[")
         file.writelines((b",\n" if i else b"\n") + row for i, row in enumerate(_objects(columns, results)))
@@ -34,7 +34,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else _encoded(value).decode()
 
 
-def _objects(columns: Sequence[str], results: Iterable[Result]) -> Iterator[bytes]:
+def _objects(columns: Sequence[str], results: Iterable[ExportRow]) -> Iterator[bytes]:
     names = input_names(columns)
     for cells, outcome in results:
         if not OUTCOME_FIELDS.isdisjoint(cells):

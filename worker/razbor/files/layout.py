@@ -9,7 +9,7 @@ AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "pat
 OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *AFTER_PROBABILITIES))
 
 # A row's input cells, and its outcome.
-Result = tuple[Mapping[str, Any], Mapping[str, Any]]
+ExportRow = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 
 def is_output(columns: Collection[str]) -> bool:
@@ -62,7 +62,7 @@ class Layout:
         inputs = input_names(self.columns, OUTCOME_FIELDS.union(own))
         return [*inputs.values(), *BEFORE_PROBABILITIES, *own, *AFTER_PROBABILITIES]
 
-    def parts(self, results: Iterable[Result]) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
+    def parts(self, results: Iterable[ExportRow]) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
         """Each row's values before, in and after the probability columns."""
         for cells, outcome in results:
             before = [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)]
@@ -75,5 +75,5 @@ class Layout:
             middle = [*map((probabilities or {}).get, self.option_keys or self.fields)] or [probabilities]
             yield before, middle, [*map(outcome.get, AFTER_PROBABILITIES)]
 
-    def rows(self, results: Iterable[Result]) -> Iterator[list[Any]]:
+    def rows(self, results: Iterable[ExportRow]) -> Iterator[list[Any]]:
         return (before + middle + after for before, middle, after in self.parts(results))

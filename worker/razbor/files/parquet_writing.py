@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from razbor.files.json_writing import as_text
-from razbor.files.layout import Layout, Result
+from razbor.files.layout import ExportRow, Layout
 
 _GROUP_ROWS = 5_000
 
 
-def write_parquet(path: Path, layout: Layout, results: Iterable[Result]) -> None:
+def write_parquet(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None:
     """A column's type is known only after its last value, so rows wait in a scratch file."""
     # These keep their type in a job where no row has a value for them.
     numeric = {"confidence", "score", *layout.probability_columns} - {"probabilities"}

@@ -13,7 +13,7 @@ from razbor.files.blame import about_file
 from razbor.files.csv_writing import write_csv
 from razbor.files.formats import check_xlsx_rows, format_of
 from razbor.files.json_writing import json_line, write_json, write_jsonl
-from razbor.files.layout import Layout, Result
+from razbor.files.layout import ExportRow, Layout
 
 __all__ = ["check_output", "json_line", "write_results"]
 
@@ -31,7 +31,7 @@ def check_output(path: Path, inputs: Sequence[Path], rows: int | None = None) ->
         TemporaryFile(dir=target.parent).close()
 
 
-def write_results(path: Path, layout: Layout, rows: Iterable[Result]) -> None:
+def write_results(path: Path, layout: Layout, rows: Iterable[ExportRow]) -> None:
     with about_file(str(path)), complete_or_absent(path) as draft:
         match format_of(path.name):
             case "jsonl":

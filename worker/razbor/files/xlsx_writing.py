@@ -11,13 +11,13 @@ from xlsxwriter.exceptions import FileCreateError
 from razbor.contracts.errors import LimitError
 from razbor.files.formats import check_xlsx_rows
 from razbor.files.json_writing import as_text
-from razbor.files.layout import Layout, Result
+from razbor.files.layout import ExportRow, Layout
 
 _CELL_CHARACTERS = 32_767
 _EXACT_NUMBERS = 10**15
 
 
-def write_xlsx(path: Path, layout: Layout, results: Iterable[Result]) -> None:
+def write_xlsx(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None:
     """Scratch files go into the folder of `path`, which the caller removes."""
     book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
     sheet = book.add_worksheet("results")

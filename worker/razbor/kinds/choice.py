@@ -15,10 +15,10 @@ from razbor.contracts.review import ReviewOption
 from razbor.contracts.row import Context, Row
 from razbor.contracts.task import NONE, NONE_WORDS, Task
 from razbor.kinds.kind import Kind, Options
-from razbor.store.calibrations import Fitted
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.results import StoredResult
-from razbor.store.tasks import Version
+from razbor.store.learning.calibrations import Fitted
+from razbor.store.ledger.decisions import StoredResult
 
 if TYPE_CHECKING:
     from razbor.kinds.judge import Fit, Judge, Lesson

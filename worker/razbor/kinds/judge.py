@@ -12,7 +12,7 @@ from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.deciding.inputs import Floats
 from razbor.labels.fairness import Label
-from razbor.store.calibrations import Fitted
+from razbor.store.learning.calibrations import Fitted
 
 DECIMALS = 6
 

@@ -13,10 +13,10 @@ from razbor.contracts.result import Answer
 from razbor.contracts.row import Context, Reading, Row
 from razbor.contracts.table import ColumnNames, Subject
 from razbor.contracts.task import Task
-from razbor.store.calibrations import Fitted
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.results import StoredResult
-from razbor.store.tasks import Version
+from razbor.store.learning.calibrations import Fitted
+from razbor.store.ledger.decisions import StoredResult
 
 if TYPE_CHECKING:
     from razbor.kinds.judge import Fit, Judge, Lesson
@@ -121,7 +121,7 @@ class Kind(ABC):
     # Deciding and learning
 
     def pin(self, model: str) -> ModelRef:
-        from razbor.scoring.locate import resolve
+        from razbor.scoring.checkpoints.locate import resolve
 
         return resolve(model)
 

@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 
 from razbor.kinds import kind_of
 from razbor.labels.fairness import Counts, Label, Terms, labels_of
-from razbor.store import labels, tasks
-from razbor.store.tasks import Version
+from razbor.store.catalog import tasks
+from razbor.store.catalog.tasks import Version
+from razbor.store.learning import labels
 
 
 def keys_of(version: Version) -> list[str] | None:

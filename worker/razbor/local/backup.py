@@ -11,8 +11,10 @@ from razbor.contracts.settings import Settings
 from razbor.files.blame import about_file
 from razbor.files.writing import complete_or_absent
 from razbor.local.programs import postgres_program
-from razbor.store import schema, tasks, workers
+from razbor.store import schema
+from razbor.store.catalog import tasks
 from razbor.store.database import SCHEMA, Database
+from razbor.store.service import workers
 
 
 def back_up(settings: Settings, file: Path) -> None:

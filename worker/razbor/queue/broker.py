@@ -9,7 +9,7 @@ from kombu.exceptions import ChannelError, OperationalError
 from redis import RedisError
 
 from razbor.contracts import queues
-from razbor.store.jobs import Baton
+from razbor.store.ledger.jobs import Baton
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from razbor.contracts.errors import UnavailableError
 from razbor.contracts.job import LANES
 from razbor.contracts.overview import WorkerStatus
 from razbor.queue.broker import BROKER_ERRORS, Broker
-from razbor.store import workers
 from razbor.store.database import Database
+from razbor.store.service import workers
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Sweeper:
             self._stopping.wait(_SWEEP_SECONDS)
 
     def _sweep(self) -> None:
-        from razbor.pipeline import sweep
+        from razbor.pipeline.working import sweep
 
         with self._reporting, self._database.transaction() as connection:
             if not self._stopping.is_set():

@@ -17,15 +17,15 @@ from razbor import logs
 from razbor.contracts.errors import UnavailableError
 from razbor.contracts.settings import Settings
 from razbor.contracts.validation import storable
-from razbor.pipeline.messages import admit_again, submit_again, submit_message
+from razbor.pipeline.jobs.messages import admit_again, submit_again, submit_message
 from razbor.queue.app import create_app
 from razbor.queue.broker import FIT, SCORE, Broker
-from razbor.store import jobs, pending
 from razbor.store.database import Database
+from razbor.store.ledger import jobs, pending
 from razbor.store.patience import despite_outages
 
 if TYPE_CHECKING:
-    from razbor.pipeline.batch import BatchWorker
+    from razbor.pipeline.working.batch import BatchWorker
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def _prepare_models() -> None:
 
 @cache
 def _batch_worker() -> "BatchWorker":
-    from razbor.pipeline.batch import BatchWorker
+    from razbor.pipeline.working.batch import BatchWorker
 
     _prepare_models()
     return BatchWorker(
@@ -119,7 +119,7 @@ def score(task: Task, job_id: int, baton: int) -> None:
 
 @app.task(name=FIT, time_limit=_FIT_SECONDS)
 def fit(version_id: int) -> None:
-    from razbor.pipeline.fit import refit
+    from razbor.pipeline.learning.fit import refit
 
     _prepare_models()
     with suppress(UnavailableError):

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from razbor.contracts import limits
-from razbor.scoring.families import SENTENCE_CONFIG, read_object
-from razbor.scoring.network import LONGEST_WINDOW, Network, open_network, window
+from razbor.scoring.checkpoints.families import SENTENCE_CONFIG, read_object
+from razbor.scoring.runtime.network import LONGEST_WINDOW, Network, open_network, window
+from razbor.scoring.runtime.tokens import Tokens, Vocabulary
 from razbor.scoring.scorer import Embedder, Precision
-from razbor.scoring.tokens import Tokens, Vocabulary
 
 
 @dataclass(frozen=True)

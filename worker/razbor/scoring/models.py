@@ -8,8 +8,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from razbor.contracts.model import ModelRef
-from razbor.scoring.families import Listing, family
-from razbor.scoring.locate import KNOWN_EMBEDDERS, KNOWN_NAME_ENCODERS, KNOWN_SCORERS, explained, fetch
+from razbor.scoring.checkpoints.families import Listing, family
+from razbor.scoring.checkpoints.locate import (
+    KNOWN_EMBEDDERS,
+    KNOWN_NAME_ENCODERS,
+    KNOWN_SCORERS,
+    explained,
+    fetch,
+)
 from razbor.scoring.scorer import Embedder, Precision, Scorer
 
 if TYPE_CHECKING:
@@ -59,9 +65,9 @@ def _load(role: _Role, ref: ModelRef) -> Any:
     with _lock:
         if (role, ref) not in _loaded:
             folder = fetch(ref)
-            module = family(Listing.of(folder)) if role == "scorer" else role
+            module = f"scorers.{family(Listing.of(folder))}" if role == "scorer" else role
             _make_room()
-            from razbor.scoring.cpu import prepare_process
+            from razbor.scoring.runtime.cpu import prepare_process
 
             prepare_process(_settings.threads)
             load = importlib.import_module(f"razbor.scoring.{module}").load

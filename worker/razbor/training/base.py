@@ -12,13 +12,21 @@ from torch import nn
 
 from razbor.contracts.model import ModelRef
 from razbor.contracts.training import Epoch
-from razbor.scoring import ru_jev
-from razbor.scoring.families import CALIBRATION, CONFIG, HEAD, SEEN, TOKENIZER_FILES, CheckpointError, Listing
-from razbor.scoring.network import window
-from razbor.scoring.seen import Seen
-from razbor.scoring.stock import load_model
-from razbor.scoring.t5_tokens import END, PAD, t5_tokenizer
-from razbor.scoring.tokens import Vocabulary
+from razbor.scoring.checkpoints.families import (
+    CALIBRATION,
+    CONFIG,
+    HEAD,
+    SEEN,
+    TOKENIZER_FILES,
+    CheckpointError,
+    Listing,
+)
+from razbor.scoring.checkpoints.seen import Seen
+from razbor.scoring.runtime.network import window
+from razbor.scoring.runtime.stock import load_model
+from razbor.scoring.runtime.tokens import Vocabulary
+from razbor.scoring.scorers import ru_jev
+from razbor.scoring.scorers.t5_tokens import END, PAD, t5_tokenizer
 from razbor.training.workspace import write_whole
 
 # Ru-Jev's own rate, for a checkpoint that can already score.

@@ -8,8 +8,9 @@ from razbor.contracts.comparison import Comparison, Overlap
 from razbor.contracts.errors import InputError
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import OWN_WORDING
-from razbor.scoring import locate, models
-from razbor.scoring.seen import Seen
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.seen import Seen
 from razbor.training.cells import score_cell
 from razbor.training.findings import Grid, advice, cells, differences, hurt_options
 from razbor.training.labelled import Example, Labelled

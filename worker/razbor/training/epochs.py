@@ -10,9 +10,9 @@ import torch
 
 from razbor.contracts.errors import ModelError
 from razbor.contracts.training import Epoch, Recipe
+from razbor.deciding.options.temperature import fit_temperature
 from razbor.deciding.softmax import row_losses
-from razbor.deciding.temperature import fit_temperature
-from razbor.scoring.cross_encoder import CrossEncoder
+from razbor.scoring.scorers.cross_encoder import CrossEncoder
 from razbor.training.labelled import Example, Labelled
 from razbor.training.noise import noised
 from razbor.training.state import State

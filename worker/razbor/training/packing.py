@@ -7,9 +7,9 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
-from razbor.scoring import bert, modernbert
-from razbor.scoring.packed import Packed
-from razbor.scoring.tokens import Tokens
+from razbor.scoring.runtime import bert, modernbert
+from razbor.scoring.runtime.packed import Packed
+from razbor.scoring.runtime.tokens import Tokens
 
 ATTENTION = "razbor_packed"
 

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from razbor.deciding.duplicates import find_leaders
-from razbor.deciding.ngrams import count_ngrams, rarity, weigh
+from razbor.deciding.text.duplicates import find_leaders
+from razbor.deciding.text.ngrams import count_ngrams, rarity, weigh
 from razbor.training.labelled import Example, Labelled
 
 KEPT_SHARE, MOST_KEPT = 0.2, 1_000

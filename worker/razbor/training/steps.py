@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from razbor.deciding.inputs import Floats
-from razbor.scoring.tokens import Tokens
+from razbor.scoring.runtime.tokens import Tokens
 from razbor.training.student import Student
 
 WEIGHT_DECAY = 0.01

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from razbor.scoring.batches import in_batches
-from razbor.scoring.cpu import product_dtype
+from razbor.scoring.runtime.batches import in_batches
+from razbor.scoring.runtime.cpu import product_dtype
+from razbor.scoring.runtime.stock import padded
+from razbor.scoring.runtime.tokens import Tokens
 from razbor.scoring.scorer import Precision
-from razbor.scoring.stock import padded
-from razbor.scoring.tokens import Tokens
 from razbor.training import packing
 
 

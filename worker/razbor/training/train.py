@@ -13,10 +13,11 @@ from razbor.contracts.errors import InputError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.settings import Settings
 from razbor.contracts.training import Recipe, Trained
-from razbor.scoring import locate, ru_jev
-from razbor.scoring.cpu import prepare_process
-from razbor.scoring.cross_encoder import NO_ROOM, CrossEncoder, Planner
-from razbor.scoring.seen import Seen, seen_by
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.seen import Seen, seen_by
+from razbor.scoring.runtime.cpu import prepare_process
+from razbor.scoring.scorers import ru_jev
+from razbor.scoring.scorers.cross_encoder import NO_ROOM, CrossEncoder, Planner
 from razbor.training.base import open_base, save_checkpoint
 from razbor.training.epochs import Course, run_epochs
 from razbor.training.labelled import Example, Labelled

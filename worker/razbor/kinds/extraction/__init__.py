@@ -14,13 +14,13 @@ from razbor.contracts.result import Answer
 from razbor.contracts.review import ReviewField
 from razbor.contracts.row import Reading, Row
 from razbor.contracts.validation import as_text
+from razbor.kinds.extraction.completion import read_completion
 from razbor.kinds.extraction.values import MISSING, decoded, encoded, pick, same, squeezed
 from razbor.kinds.kind import Kind, Options
-from razbor.scoring.completion import read_completion
-from razbor.store.calibrations import Fitted
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.results import StoredResult
-from razbor.store.tasks import Version
+from razbor.store.learning.calibrations import Fitted
+from razbor.store.ledger.decisions import StoredResult
 
 if TYPE_CHECKING:
     from razbor.kinds.judge import Fit, Judge, Lesson

@@ -14,11 +14,11 @@ from rapidfuzz import fuzz
 from razbor.contracts.fields import FieldRule, matcher
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context, Reading
-from razbor.deciding.field_risk import Fields
 from razbor.deciding.inputs import Mask
-from razbor.deciding.token_features import token_features
+from razbor.kinds.extraction.completion import ALTERNATIVES
+from razbor.kinds.extraction.field_risk import FieldValues
+from razbor.kinds.extraction.token_features import token_features
 from razbor.kinds.extraction.values import MISSING, as_written, decoded, pick
-from razbor.scoring.completion import ALTERNATIVES
 
 _AROUND = 20
 _VALUE_CHARACTERS = 200
@@ -35,7 +35,7 @@ class Documents:
     values: list[dict[str, Any]]
     faults: list[Reason | None]
     judged: Mask
-    fields: Fields
+    fields: FieldValues
 
 
 def documents_of(rules: dict[str, FieldRule], rows: Sequence[Context]) -> Documents:
@@ -65,7 +65,7 @@ def documents_of(rules: dict[str, FieldRule], rows: Sequence[Context]) -> Docume
     logprobs = np.concatenate([np.zeros(0, np.float32), *blocks]).reshape(-1, 1 + ALTERNATIVES)
     table = np.hstack([token_features(logprobs, spans), np.reshape(own, (-1, _OWN_FEATURES))])
     owners, which = np.nonzero(judged)
-    return Documents(values, faults, judged, Fields(owners, which, table.astype(np.float32), texts))
+    return Documents(values, faults, judged, FieldValues(owners, which, table.astype(np.float32), texts))
 
 
 def _picked(reading: Reading, names: list[str]) -> tuple[dict[str, Any], dict[str, list[int]]]:

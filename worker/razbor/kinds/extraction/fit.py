@@ -12,17 +12,17 @@ from razbor.contracts.errors import RazborError
 from razbor.contracts.report import Flags
 from razbor.contracts.task import Task
 from razbor.deciding import metrics
-from razbor.deciding.field_fitting import Labelled, fit_field_risk
-from razbor.deciding.field_risk import Fields
 from razbor.deciding.inputs import Floats, Ints, Mask, sample_of
 from razbor.deciding.packing import pack
 from razbor.deciding.softmax import FOLDS
 from razbor.kinds.extraction.documents import documents_of
+from razbor.kinds.extraction.field_fitting import LabelledFields, fit_field_risk
+from razbor.kinds.extraction.field_risk import FieldValues
 from razbor.kinds.extraction.judge import verdicts_of
 from razbor.kinds.extraction.values import as_written, decoded, same, squeezed
 from razbor.kinds.judge import Fit
 from razbor.labels.fairness import Label
-from razbor.store.calibrations import Fitted
+from razbor.store.learning.calibrations import Fitted
 
 # Of the newest labels. More would cost minutes and gigabytes, and teach little.
 _MOST_VALUES = 100_000
@@ -47,7 +47,7 @@ def fit_fields(task: Task, labels: list[Label]) -> Fit:
     )
     fair, whole = np.array([label.fair for label in labels]), known.all(axis=1)
     values = _only(documents.fields, known[documents.judged])
-    fit = fit_field_risk(Labelled(values, right[known], len(rules), _folds(answers), fair, whole))
+    fit = fit_field_risk(LabelledFields(values, right[known], len(rules), _folds(answers), fair, whole))
 
     fields, confidence = np.full(known.shape, np.nan), np.zeros(len(labels))
     fields[known], confidence[whole] = fit.confidences, fit.documents
@@ -61,7 +61,7 @@ def fit_fields(task: Task, labels: list[Label]) -> Fit:
     return Fit(Fitted(pack(fit.risk)), fit.risk.method, labels, verdicts, fit.losses, flags=flags)
 
 
-def _only(values: Fields, kept: Mask) -> Fields:
+def _only(values: FieldValues, kept: Mask) -> FieldValues:
     texts = [own for own, keep in zip(values.texts, kept, strict=True) if keep]
     return replace(
         values,

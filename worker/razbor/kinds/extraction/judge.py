@@ -8,14 +8,14 @@ from sqlalchemy import Connection
 
 from razbor.contracts.row import Context
 from razbor.contracts.task import Task
-from razbor.deciding.field_risk import FieldRisk, document_features
 from razbor.deciding.inputs import Floats
 from razbor.deciding.packing import unpack
-from razbor.deciding.token_features import MEAN_PROBABILITY
 from razbor.kinds.extraction.documents import Documents, documents_of
+from razbor.kinds.extraction.field_risk import FieldRisk, document_features
+from razbor.kinds.extraction.token_features import MEAN_PROBABILITY
 from razbor.kinds.extraction.values import encoded
 from razbor.kinds.judge import DECIMALS, Batch, Judge, Verdict
-from razbor.store.calibrations import Fitted
+from razbor.store.learning.calibrations import Fitted
 
 
 def verdicts_of(documents: Documents, fields: Floats, whole: Floats, path: str) -> list[Verdict]:

@@ -16,11 +16,11 @@ from razbor.contracts.task import NONE, NONE_WORDS
 from razbor.kinds.kind import Kind, Options
 from razbor.kinds.match.columns import name_columns
 from razbor.scoring.names.words import words_of
-from razbor.store import registry
-from razbor.store.calibrations import Fitted
+from razbor.store.catalog.registry import added_at, entries
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.results import StoredResult
-from razbor.store.tasks import Version
+from razbor.store.learning.calibrations import Fitted
+from razbor.store.ledger.decisions import StoredResult
 
 if TYPE_CHECKING:
     from razbor.kinds.judge import Fit, Judge, Lesson
@@ -53,7 +53,7 @@ class Match(Kind):
         return "An answer is an id in the task's registry, or `none` for a name that is not in it."
 
     def unknown(self, connection: Connection, task_id: int, answers: Collection[str]) -> set[str]:
-        return set(answers) - {NONE} - registry.added_at(connection, task_id, answers).keys()
+        return set(answers) - {NONE} - added_at(connection, task_id, answers).keys()
 
     def category(self, answer: str) -> str:
         return NONE if answer == NONE else "match"
@@ -73,12 +73,12 @@ class Match(Kind):
                 probability=None if blind else shares[entry.id],
                 columns=entry.columns,
             )
-            for entry in registry.entries(connection, task_id, list(shares))
+            for entry in entries(connection, task_id, list(shares))
         ]
         return {"options": sorted(options, key=lambda option: option.words) if blind else options}
 
     def pin(self, model: str) -> ModelRef:
-        from razbor.scoring.locate import resolve_names
+        from razbor.scoring.checkpoints.locate import resolve_names
 
         return resolve_names(model)
 

@@ -11,16 +11,16 @@ from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.contracts.task import NONE
 from razbor.deciding.inputs import Floats, sample_of
-from razbor.deciding.matching import AS_SHIPPED, MatchScale, cross_fit_scale, too_close
 from razbor.deciding.packing import pack, unpack
 from razbor.kinds.judge import DECIMALS, Batch, Fit, Judge, Verdict
 from razbor.kinds.match.mirror import current_index
+from razbor.kinds.match.scale import AS_SHIPPED, MatchScale, cross_fit_scale, too_close
 from razbor.labels.fairness import Label
 from razbor.scoring.names.index import Found, NameIndex
-from razbor.store import registry
-from razbor.store.calibrations import Fitted
+from razbor.store.catalog import registry
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.tasks import Version
+from razbor.store.learning.calibrations import Fitted
 
 # Of the newest labels. Three numbers are fitted, and each label costs a search.
 _MOST_LABELS = 20_000

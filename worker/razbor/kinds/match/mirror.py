@@ -8,9 +8,9 @@ from razbor.contracts.errors import ModelError
 from razbor.contracts.model import ModelRef
 from razbor.scoring import models
 from razbor.scoring.names.index import NameIndex
-from razbor.store import registry
+from razbor.store.catalog import registry
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.tasks import Version
 
 _PAGE_ENTRIES = 50_000
 

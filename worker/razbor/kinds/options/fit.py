@@ -9,24 +9,25 @@ from numpy.typing import NDArray
 
 from razbor.contracts.errors import RazborError
 from razbor.contracts.model import NO_EMBEDDER, ModelRef
-from razbor.deciding import fitting
-from razbor.deciding.inputs import Floats, Mask, Options, Score
-from razbor.deciding.passages import PassageWatch, fit_passage_watch
-from razbor.deciding.predictor import Predictor
-from razbor.deciding.repeats import Repeats, fit_repeats
-from razbor.deciding.temperature import Temperature
+from razbor.deciding.inputs import Floats, Mask, OptionWords, Score
+from razbor.deciding.options import fitting
+from razbor.deciding.options.classifier import Classifier
+from razbor.deciding.options.repeats import Repeats, fit_repeats
+from razbor.deciding.options.temperature import Temperature
+from razbor.deciding.urgency.passages import PassageWatch, fit_passage_watch
 from razbor.kinds.choice import Choice
 from razbor.kinds.judge import Fit, Lesson
 from razbor.kinds.options.judge import repeat_key, shipped_temperature, verdicts_of
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
 from razbor.kinds.options.signals import label_texts, vectors_of
 from razbor.labels.fairness import Label
-from razbor.scoring import locate, models
-from razbor.store import calibrations
-from razbor.store.calibrations import Fitted
+from razbor.scoring import models
+from razbor.scoring.checkpoints import locate
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
+from razbor.store.learning import calibrations
+from razbor.store.learning.calibrations import Fitted
 from razbor.store.patience import despite_outages
-from razbor.store.tasks import Version
 
 _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.
@@ -67,13 +68,13 @@ def _fit_shared(
     lesson: Lesson,
     words: tuple[str, ...],
     embedder: ModelRef | None,
-) -> fitting.Fit:
+) -> fitting.ClassifierFit:
     keys, found = kind.outcomes(None), lesson.labels
     return fitting.fit(
         label_texts(found, embedder),
         np.array([keys.index(label.answer) for label in found]),
         np.array([label.fair for label in found]),
-        Options(words, vectors_of(words, embedder), kind.ordered),
+        OptionWords(words, vectors_of(words, embedder), kind.ordered),
         _saving(database, ScoreSheet(version.model, asks_for(kind, found))),
         shipped=shipped_temperature(version.model, words),
         exact=version.task.scoring == "exact",
@@ -82,7 +83,7 @@ def _fit_shared(
     )
 
 
-def _passage_watch(kind: Choice, predictor: Predictor, found: list[Label]) -> PassageWatch | None:
+def _passage_watch(kind: Choice, predictor: Classifier, found: list[Label]) -> PassageWatch | None:
     always, shuffled = kind.task.review.always, sorted(found, key=lambda label: label.digest)
     calm = [label.text for label in shuffled if label.answer not in always]
     if not always or predictor.signals is None or len(calm) < _LEAST_CALM_LABELS:
@@ -119,7 +120,9 @@ def _with_own_options(kind: Choice, found: list[Label]) -> list[Label]:
     return chosen
 
 
-def _fit_own_options(kind: Choice, database: Database, version: Version, found: list[Label]) -> fitting.Fit:
+def _fit_own_options(
+    kind: Choice, database: Database, version: Version, found: list[Label]
+) -> fitting.ClassifierFit:
     sheet = ScoreSheet(version.model, asks_for(kind, found))
     offered = [list(kind.options(label.options)) for label in found]
     answers = [

@@ -13,9 +13,9 @@ from razbor.contracts.model import ModelRef
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.deciding.inputs import Floats
-from razbor.deciding.repeats import NO_REPEATS, with_probability
-from razbor.deciding.temperature import Temperature
-from razbor.deciding.urgency import urgency_of
+from razbor.deciding.options.repeats import NO_REPEATS, with_probability
+from razbor.deciding.options.temperature import Temperature
+from razbor.deciding.urgency.plausibility import urgency_of
 from razbor.kinds.choice import Choice
 from razbor.kinds.judge import DECIMALS, Batch, Judge, Verdict
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
@@ -25,11 +25,11 @@ from razbor.labels.facts import text_digest
 from razbor.labels.fairness import Label
 from razbor.scoring import models
 from razbor.scoring.scorer import Ask
-from razbor.store.calibrations import Fitted
-from razbor.store.tasks import Version
+from razbor.store.catalog.tasks import Version
+from razbor.store.learning.calibrations import Fitted
 
 if TYPE_CHECKING:
-    from razbor.deciding.predictor import Predictor
+    from razbor.deciding.options.classifier import Classifier
 
 _PAIR_OVERHEAD_CHARACTERS = 40
 # With no watch, a text's sentences are decided one by one: so many words at most, and so many of them.
@@ -83,11 +83,11 @@ class OptionJudge(Judge):
         self._kind, self._version, self._model = kind, version, version.model
         self._embedder = fitted.embedder if fitted else None
         self._unlearned = fitted.unlearned if fitted else ()
-        self._predictor: Predictor | None = None
+        self._predictor: Classifier | None = None
         if fitted is not None:
-            from razbor.deciding import predictor
+            from razbor.deciding.options import classifier as predictor
 
-            self._predictor = predictor.Predictor.from_bytes(fitted.state)
+            self._predictor = predictor.Classifier.from_bytes(fitted.state)
 
     def load(self) -> None:
         models.load_scorer(self._model)
@@ -187,7 +187,7 @@ class OptionJudge(Judge):
 
     def _ask_about_sentences(self, row: Context, verdict: Verdict) -> None:
         """Slower, and with more false alarms, than a watch that labels have taught."""
-        from razbor.deciding.passages import spans
+        from razbor.deciding.urgency.passages import spans
 
         places = spans(row.text, _SENTENCE_WORDS, _SENTENCE_WORDS)[:_SENTENCES]
         if len(places) > 1:

@@ -14,8 +14,8 @@ from razbor.contracts.row import Context
 from razbor.kinds.choice import Choice
 from razbor.scoring import models
 from razbor.scoring.scorer import Ask
-from razbor.store import scores
 from razbor.store.database import dumps
+from razbor.store.learning import scores
 
 
 def asks_for(kind: Choice, rows: Sequence[Context]) -> list[Ask]:

@@ -8,10 +8,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from razbor.scoring.cpu import product_dtype
-from razbor.scoring.families import WEIGHTS, CheckpointError
+from razbor.scoring.checkpoints.families import WEIGHTS, CheckpointError
 from razbor.scoring.names.likeness import FEATURES
 from razbor.scoring.names.network import DIMENSIONS, NameNetwork
+from razbor.scoring.runtime.cpu import product_dtype
 from razbor.scoring.scorer import Precision
 
 _BATCH_WORDS = 256

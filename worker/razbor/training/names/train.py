@@ -13,13 +13,13 @@ from safetensors.torch import save
 from razbor.contracts.errors import InputError
 from razbor.contracts.settings import Settings
 from razbor.contracts.training import Recipe, Trained
-from razbor.scoring import locate
-from razbor.scoring.cpu import prepare_process
-from razbor.scoring.families import CONFIG, NAMES_TYPE, SEEN, WEIGHTS
+from razbor.scoring.checkpoints import locate
+from razbor.scoring.checkpoints.families import CONFIG, NAMES_TYPE, SEEN, WEIGHTS
+from razbor.scoring.checkpoints.seen import Seen, seen_by
 from razbor.scoring.names.encoder import NameEncoder, load
 from razbor.scoring.names.index import NameIndex
 from razbor.scoring.names.words import words_of
-from razbor.scoring.seen import Seen, seen_by
+from razbor.scoring.runtime.cpu import prepare_process
 from razbor.training.names.contrast import Pair
 from razbor.training.names.epochs import Course, run_epochs
 from razbor.training.names.ranker import fit_ranker

@@ -11,7 +11,7 @@ from razbor.contracts.http import LabelsRequest, LabelUse
 from razbor.contracts.labels import Imported
 from razbor.contracts.report import Report
 from razbor.contracts.task import SentTask, TaskVersion, Words
-from razbor.pipeline.intake import Rows
+from razbor.kinds.intake import Rows
 from razbor.web.access import ThisCaller, router_for
 from razbor.web.api.uploads import FILE_BODY, Upload
 from razbor.web.site import Site, ThisSite

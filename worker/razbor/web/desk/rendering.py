@@ -6,7 +6,7 @@ from typing import Any, cast, get_args
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
-from razbor.contracts.wording import Language, Wording
+from razbor.contracts.language import Language, Translator
 from razbor.reports.templating import templates
 from razbor.web.access import COOKIE, csrf_token
 
@@ -29,7 +29,7 @@ def language_of(request: Request) -> Language:
 
 
 def fragment(request: Request, template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(t=Wording(language_of(request)), **values)
+    return _TEMPLATES.get_template(template).render(t=Translator(language_of(request)), **values)
 
 
 def page(request: Request, template: str, status_code: int = 200, **values: Any) -> HTMLResponse:

@@ -1,0 +1,1 @@
+"""From signals and scores to the probabilities of options."""

@@ -1,0 +1,1 @@
+"""Keeping the error rate: thresholds, audits and guards."""

@@ -1,0 +1,1 @@
+"""Texts as points, and regression on them."""

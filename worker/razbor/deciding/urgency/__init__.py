@@ -1,0 +1,1 @@
+"""Which rows must reach a person first."""

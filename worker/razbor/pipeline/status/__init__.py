@@ -1,0 +1,1 @@
+"""What razbor says of itself."""

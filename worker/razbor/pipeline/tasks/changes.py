@@ -1,0 +1,91 @@
+"""What publishing a version changes, in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from razbor.contracts.language import Translator
+from razbor.contracts.report import Calibration
+from razbor.deciding.promise.binomial import least_labels, passes
+from razbor.kinds.task_labels import count_labels
+from razbor.pipeline.status.advice import on_unfair
+from razbor.store.catalog.tasks import Version
+from razbor.store.learning import calibrations
+
+_SHOWN_KEYS = 10
+
+
+def between(old: Version, new: Version) -> list[str]:
+    before, after = _settings(old), _settings(new)
+    found = [
+        *_keyed("option", old.task.options or {}, new.task.options or {}),
+        *_keyed("field", old.task.fields or {}, new.task.fields or {}),
+        *(
+            f"{name}: {_shown(before[name])} -> {_shown(own)}"
+            for name, own in after.items()
+            if own != before[name]
+        ),
+    ]
+    return found or ["only how the task is written"]
+
+
+def _settings(version: Version) -> dict[str, Any]:
+    task, policy = version.task, version.task.review
+    review = policy.model_dump() | {"max_error": policy.target, "audit": policy.audit_share}
+    own = {"type": task.type, "question": task.question, "model": str(version.model), "scoring": task.scoring}
+    return own | {f"review.{name}": value for name, value in review.items()}
+
+
+def _shown(value: object) -> str:
+    return f"[{', '.join(value)}]" if isinstance(value, tuple) else "not set" if value is None else str(value)
+
+
+def _keyed(what: str, before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
+    kept = [key for key in after if key in before]
+    for happened, keys in (
+        ("added", [key for key in after if key not in before]),
+        ("removed", [key for key in before if key not in after]),
+        ("reworded" if what == "option" else "changed", [key for key in kept if before[key] != after[key]]),
+    ):
+        if keys:
+            more = f" and {len(keys) - _SHOWN_KEYS} more" if len(keys) > _SHOWN_KEYS else ""
+            yield f"{what}s {happened}: {', '.join(keys[:_SHOWN_KEYS])}{more}"
+    if kept != [key for key in before if key in after]:
+        yield f"{what}s are in another order"
+
+
+def acceptance(connection: Connection, old: Version, new: Version) -> str:
+    """Whether rows will be accepted under the new version."""
+    if (target := new.task.review.target) is None:
+        return "Rows are accepted with no promise about their error."
+    accepting = old.threshold is not None or old.task.review.target is None
+    stops = "Acceptance will stop" if accepting else "Nothing will be accepted yet"
+    own, counts = calibrations.active(connection, new), count_labels(connection, new)
+    if new.threshold is not None and own is not None and own.quality is not None:
+        return f"Acceptance {'goes on' if accepting else 'starts'}, for about {own.quality.accepted:.0%} of the rows."
+    if counts.fair < least_labels(target):
+        others = f" Of the others, {on_unfair(Translator('en'), counts.unfair)}." if counts.unfair else ""
+        return (
+            f"{stops}: {counts.fair:,} of {counts.labels:,} labels can set a threshold, and it takes at least "
+            f"{least_labels(target)}, usually a few hundred.{others} Rows go to people until their answers give one."
+        )
+    if own is not None and not new.outdated:
+        return f"{stops}: no threshold keeps max_error {target:g} on the {own.fair_labels:,} fair labels."
+    share = _likely_share(calibrations.active(connection, old), target)
+    if share == 0:
+        return f"{stops}, most likely: today's calibration has no threshold for max_error {target:g}."
+    likely = "" if share is None else f", most likely for about {share:.0%} of the rows"
+    return f"Acceptance depends on a refit from {counts.fair:,} fair labels, and should go on{likely}."
+
+
+def _likely_share(calibration: Calibration | None, target: float) -> float | None:
+    """By the old version's curve of error against coverage."""
+    if calibration is None or (quality := calibration.quality) is None or not quality.fair:
+        return None
+    shares = [
+        point.coverage
+        for point in quality.coverage
+        if passes(rows := round(quality.rows * point.coverage), round(rows * point.error), target)
+    ]
+    return max(shares, default=0)

@@ -1,0 +1,1 @@
+"""Labels, and what is fitted and cached from them."""

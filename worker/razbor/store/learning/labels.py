@@ -1,0 +1,97 @@
+"""The facts behind labels."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection
+
+from razbor.labels.facts import Fact
+from razbor.store.catalog.tasks import Version
+from razbor.store.database import copy, dumps, pages, run
+
+_CONTENT = ("text", "question", "options", "reading")
+_WRITTEN = Fact._fields[: Fact._fields.index("stored_at")]
+_SORTED_ROWS = 1_000_000
+
+
+def add(connection: Connection, task_id: int, facts: Sequence[Fact]) -> None:
+    def values(fact: Fact) -> Iterable[object]:
+        return (dumps(value) if isinstance(value, dict) else value for value in fact[: len(_WRITTEN)])
+
+    copy(connection, f"labels (task_id, {', '.join(_WRITTEN)})", ((task_id, *values(fact)) for fact in facts))
+
+
+def remove_for_row(connection: Connection, job_id: int, position: int) -> None:
+    sql = "DELETE FROM labels WHERE job_id = :job AND position = :position"
+    run(connection, sql, job=job_id, position=position)
+
+
+def note_changes(connection: Connection, task_id: int, count: int = 1) -> None:
+    """Have the sweep look at the task. A counter, since a flag that it clears could hide a later commit."""
+    sql = "UPDATE tasks SET label_changes = label_changes + :count WHERE id = :id"
+    run(connection, sql, count=count, id=task_id)
+
+
+def facts(
+    connection: Connection, task_id: int, digests: Collection[UUID] | None = None, *, content: bool
+) -> list[Fact]:
+    """The task's facts, or those of some texts, oldest first. Without `content` they are quicker to read."""
+    columns = [
+        "NULL" if name in _CONTENT and not content else name if name in ("lane", "run") else f"l.{name}"
+        for name in Fact._fields
+    ]
+    of_texts = "" if digests is None else "AND l.digest = ANY(CAST(:digests AS uuid[]))"
+    found = run(
+        connection,
+        f"""SELECT {", ".join(columns)} FROM labels l LEFT JOIN jobs j ON j.id = l.job_id
+            WHERE l.task_id = :task {of_texts} ORDER BY l.id""",
+        task=task_id,
+        digests=f"{{{','.join(digest.hex for digest in digests or ())}}}",
+    )
+    return list(map(Fact._make, found))
+
+
+def sorted_rows(connection: Connection, task_id: int) -> Iterator[Sequence[Any]]:
+    """Pages of the task's newest rows that a threshold has accepted, or passed on as unsure."""
+    return pages(
+        connection,
+        f"""
+        SELECT r.text, r.question, r.options,
+               CASE WHEN r.reading IS NOT NULL THEN json_build_object('identity', r.reading -> 'identity') END reading
+        FROM versions v JOIN jobs j ON j.version_id = v.id JOIN results s ON s.job_id = j.id
+        JOIN rows r USING (job_id, position) LEFT JOIN reviews w USING (job_id, position)
+        WHERE v.task_id = {task_id:d} AND (s.status = 'accepted'
+              OR w.reason IN ('low_confidence', 'unfamiliar', 'recalled', 'returned'))
+        ORDER BY j.id DESC LIMIT {_SORTED_ROWS}
+        """,
+    )
+
+
+def seen(connection: Connection, version: Version) -> set[UUID]:
+    return set(run(connection, "SELECT digest FROM seen WHERE version_id = :id", id=version.id).scalars())
+
+
+def note_seen(connection: Connection, version: Version, digests: Iterable[UUID]) -> None:
+    added = run(
+        connection,
+        "INSERT INTO seen SELECT :version, unnest(CAST(:digests AS uuid[])) ON CONFLICT DO NOTHING",
+        version=version.id,
+        digests=sorted(digests),
+    )
+    if added.rowcount:
+        note_changes(connection, version.task_id)
+
+
+def left_out(connection: Connection, task_id: int, keys: list[str]) -> dict[str, int]:
+    """The commonest answers that are not among `keys`, and how many texts have each as their last."""
+    found = run(
+        connection,
+        """SELECT answer, count(*) FROM labels l
+           WHERE task_id = :task AND answer <> ALL(CAST(:keys AS text[]))
+             AND NOT EXISTS (SELECT FROM labels WHERE (task_id, digest) = (l.task_id, l.digest) AND id > l.id)
+           GROUP BY answer ORDER BY 2 DESC, 1 LIMIT 5""",
+        task=task_id,
+        keys=keys,
+    )
+    return dict(found.all())

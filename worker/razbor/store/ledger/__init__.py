@@ -1,0 +1,1 @@
+"""Jobs, their rows and decisions, and the feed."""

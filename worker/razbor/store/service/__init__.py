@@ -1,0 +1,1 @@
+"""Keys, and the workers that are alive."""
