@@ -15,7 +15,7 @@ from benchmarks.learning.judging import judge, print_header, print_row, threshol
 from razbor.deciding.inputs import Ints, Score
 from razbor.deciding.options.fitting import fit
 from razbor.kinds.intake import Checked
-from razbor.kinds.options.judge import shipped_temperature
+from razbor.kinds.options.verdicts import shipped_temperature
 from razbor.kinds.options.sheet import ScoreSheet
 from razbor.labels.facts import text_digest
 from razbor.scoring.checkpoints import locate

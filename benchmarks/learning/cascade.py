@@ -35,10 +35,10 @@ def run(load: Callable[[str], Corpus]) -> None:
                 fitted = learn(corpus, rows, fitting, exact=exact)
                 cut = threshold(fitted.probabilities, corpus.answers[rows][fitted.rows], MAX_ERROR)
                 verdicts.append(
-                    judge(fitted.predictor.predict(test, deciding).probabilities, answers, cut, MAX_ERROR)
+                    judge(fitted.classifier.predict(test, deciding).probabilities, answers, cut, MAX_ERROR)
                 )
                 pairs.append((deciding.asked.sum() / len(test), fitting.asked.sum()))
-                methods[fitted.predictor.method] += 1
+                methods[fitted.classifier.method] += 1
             own, (a_row, a_fit) = average(verdicts), np.mean(pairs, axis=0)
             scoring = "exact" if exact else "default"
             print_row(

@@ -25,13 +25,13 @@ def run(load: Callable[[str], Corpus]) -> None:
         corpus = _enlarged(load(name), labels)
         scores, rows = independent(corpus, 0.57), corpus.draw(labels, 0)
         asked, started = Counted(scores[rows]), time.process_time()
-        predictor = learn(corpus, rows, asked).predictor
-        size, seconds = len(predictor.to_bytes()) / 1e6, time.process_time() - started
+        classifier = learn(corpus, rows, asked).classifier
+        size, seconds = len(classifier.to_bytes()) / 1e6, time.process_time() - started
         times = []
         for batches in (corpus.test[None, :BATCH], corpus.test[:SINGLES, None]):
             started = time.process_time()
             for batch in batches:
-                predictor.predict(corpus.take(batch), Counted(scores[batch]))
+                classifier.predict(corpus.take(batch), Counted(scores[batch]))
             times.append(1e3 * (time.process_time() - started) / batches.size)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print_row([name, labels, seconds, peak, int(asked.asked.sum()), size, *times])

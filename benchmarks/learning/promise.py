@@ -29,11 +29,11 @@ STREAM_ROWS, STREAM_TRUTH, BATCH = 1_500, 2_500, 50
 class Calibration:
     corpus: Corpus
     scores: Floats
-    predictor: Classifier
+    classifier: Classifier
     cut: float
 
     def probabilities(self, rows: Ints) -> Floats:
-        return self.predictor.predict(self.corpus.take(rows), Counted(self.scores[rows])).probabilities
+        return self.classifier.predict(self.corpus.take(rows), Counted(self.scores[rows])).probabilities
 
     def truth(self, rows: Ints) -> Verdict:
         if self.cut == np.inf:
@@ -98,7 +98,7 @@ def _calibrate(corpus: Corpus, scores: Floats, rows: Ints, fair: Mask) -> Calibr
     fitted = learn(corpus, rows, Counted(scores[rows]), fair)
     sample = fair[fitted.rows]
     cut = threshold(fitted.probabilities[sample], corpus.answers[rows][fitted.rows][sample], MAX_ERROR)
-    return Calibration(corpus, scores, fitted.predictor, cut)
+    return Calibration(corpus, scores, fitted.classifier, cut)
 
 
 def _summary(verdicts: list[Verdict]) -> tuple[object, ...]:

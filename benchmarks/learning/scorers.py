@@ -38,9 +38,9 @@ def independent(corpus: Corpus, accuracy: float) -> Floats:
 def related(corpus: Corpus, taught_on: Ints) -> Floats:
     """Wrong mostly where the text is hard, as a real model is: signals fitted on other labels, plus noise."""
     useless = np.zeros((len(corpus.texts), len(corpus.words)))
-    predictor = learn(corpus, taught_on, Counted(useless[taught_on])).predictor
+    classifier = learn(corpus, taught_on, Counted(useless[taught_on])).classifier
     chunks = np.array_split(np.arange(len(corpus.texts)), 20)
-    parts = [predictor.predict(corpus.take(rows), Counted(useless[rows])).probabilities for rows in chunks]
+    parts = [classifier.predict(corpus.take(rows), Counted(useless[rows])).probabilities for rows in chunks]
     return np.log(np.concatenate(parts)) + np.random.default_rng(0).normal(size=useless.shape) / 2
 
 

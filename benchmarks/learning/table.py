@@ -36,9 +36,9 @@ def razbor(corpus: Corpus, labels: int, max_error: float) -> tuple[Verdict, str]
         rows = corpus.draw(labels, seed)
         fitted = learn(corpus, rows, corpus.cross_encoder(rows))
         cut = threshold(fitted.probabilities, corpus.answers[rows][fitted.rows], max_error)
-        prediction = fitted.predictor.predict(corpus.take(corpus.test), corpus.cross_encoder(corpus.test))
+        prediction = fitted.classifier.predict(corpus.take(corpus.test), corpus.cross_encoder(corpus.test))
         verdicts.append(judge(prediction.probabilities, corpus.answers[corpus.test], cut, max_error))
-        methods[fitted.predictor.method] += 1
+        methods[fitted.classifier.method] += 1
     shares = " ".join(f"{verdict.accepted:.2f}" for verdict in verdicts)
     return average(verdicts), f"{dict(methods)}; accepted {shares}"
 

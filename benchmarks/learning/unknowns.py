@@ -26,9 +26,9 @@ def unseen(load: Callable[[str], Corpus]) -> None:
         for option in range(len(corpus.words)):
             rows = corpus.draw(UNSEEN_LABELS, option)
             rows = rows[corpus.answers[rows] != option]
-            predictor = learn(corpus, rows, Counted(scores[rows])).predictor
+            classifier = learn(corpus, rows, Counted(scores[rows])).classifier
             flagged = (
-                predictor.predict(test, Counted(scores[corpus.test])).probabilities[:, option] >= PLAUSIBLE
+                classifier.predict(test, Counted(scores[corpus.test])).probabilities[:, option] >= PLAUSIBLE
             )
             shares.append((flagged[answers == option].mean(), flagged[answers != option].mean()))
         print_row([name, *np.mean(shares, axis=0)])

@@ -104,7 +104,7 @@ def exact(data: Path, model: Path) -> None:
                 if title == MAIN:
                     ours[precision] = _probabilities(job)
                     tokens = sql(
-                        client, "SELECT avg(tokens)::float FROM results WHERE job_id = :id", id=job.id
+                        client, "SELECT avg(tokens)::float FROM decisions WHERE job_id = :id", id=job.id
                     )
             memory = max(peak_megabytes(process) for process in worker_processes())
         speed, most = tokens * rates[name][MAIN], peers.ceiling(model, dtype)

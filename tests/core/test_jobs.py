@@ -24,7 +24,7 @@ def softmax(logits):
 
 def tokens_read(client, job):
     with client.session.database.transaction() as connection:
-        return run(connection, "SELECT sum(tokens) FROM results WHERE job_id = :job", job=job.id).scalar()
+        return run(connection, "SELECT sum(tokens) FROM decisions WHERE job_id = :job", job=job.id).scalar()
 
 
 def test_every_row_gets_its_result_in_order_with_its_columns(client, new_task):

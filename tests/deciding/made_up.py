@@ -30,11 +30,11 @@ class Rows:
     def take(self, rows: Ints) -> "Rows":
         return Rows(self.texts.take(rows), self.answers[rows], self.scores[rows])
 
-    def predicted_by(self, predictor: Classifier) -> Prediction:
-        return predictor.predict(self.texts, self.score)
+    def predicted_by(self, classifier: Classifier) -> Prediction:
+        return classifier.predict(self.texts, self.score)
 
-    def accuracy(self, predictor: Classifier) -> float:
-        return float(np.mean(self.predicted_by(predictor).probabilities.argmax(axis=1) == self.answers))
+    def accuracy(self, classifier: Classifier) -> float:
+        return float(np.mean(self.predicted_by(classifier).probabilities.argmax(axis=1) == self.answers))
 
 
 class Topics:

@@ -18,10 +18,10 @@ def test_out_of_fold_output_foretells_new_rows(embedder):
     topics = Topics(6, embedder=embedder)
     labels, new = topics.rows(600), topics.rows(2000)
     fitted = topics.fit(labels)
-    probabilities = new.predicted_by(fitted.predictor).probabilities
+    probabilities = new.predicted_by(fitted.classifier).probabilities
     wrong = probabilities.argmax(axis=1) != new.answers
     foretold = np.mean(fitted.probabilities.argmax(axis=1) == labels.answers[fitted.rows])
-    assert fitted.predictor.needs_vectors == embedder
+    assert fitted.classifier.needs_vectors == embedder
     assert metrics.accuracy(wrong) > 0.7
     assert foretold == pytest.approx(metrics.accuracy(wrong), abs=0.05)
     assert metrics.ece(probabilities.max(axis=1), wrong) < 0.05
@@ -42,7 +42,7 @@ def test_a_handful_of_labels_does_not_spoil_a_good_scorer(count, exact):
     topics = Topics(5, clarity=0.1, lead=3.5)
     fitted = topics.fit(topics.rows(count), exact=exact)
     assert fitted.probabilities.sum(axis=1) == pytest.approx(np.ones(count))
-    assert topics.rows(300).accuracy(fitted.predictor) > 0.9
+    assert topics.rows(300).accuracy(fitted.classifier) > 0.9
 
 
 def test_no_labels_is_a_clear_error():
@@ -55,20 +55,20 @@ def test_labels_that_all_have_one_answer_still_fit():
     topics = Topics(3)
     for answer in (0, 3):
         fitted = topics.fit(topics.rows(30, among=np.array([answer])))
-        assert np.isfinite(topics.rows(20).predicted_by(fitted.predictor).probabilities).all()
+        assert np.isfinite(topics.rows(20).predicted_by(fitted.classifier).probabilities).all()
 
 
 def test_a_useless_scorer_is_not_asked_about_new_rows():
     topics = Topics(8)
     fitted, new = topics.fit(topics.rows(500)), topics.rows(50)
-    assert set(new.predicted_by(fitted.predictor).paths) == {"signals"}
+    assert set(new.predicted_by(fitted.classifier).paths) == {"signals"}
     assert not new.asked.any()
 
 
 def test_the_cascade_keeps_the_exact_accuracy_with_few_pairs():
     topics = Topics(18, clarity=0.45, lead=2)
     labels, new = topics.rows(800), topics.rows(2000)
-    cascade, exact = topics.fit(labels).predictor, topics.fit(labels, exact=True).predictor
+    cascade, exact = topics.fit(labels).classifier, topics.fit(labels, exact=True).classifier
     assert (cascade.method, exact.method) == ("cascade", "blend")
     assert set(new.predicted_by(cascade).paths) == {"signals", "shortlist"}
     assert new.asked.sum(axis=1).mean() < 3
@@ -79,8 +79,8 @@ def test_the_cascade_keeps_the_exact_accuracy_with_few_pairs():
 def test_texts_that_say_nothing_leave_the_task_as_good_as_its_temperature():
     topics = Topics(10, clarity=0, lead=3)
     fitted, new = topics.fit(topics.rows(300)), topics.rows(2000)
-    plain = np.mean(fitted.predictor.temperature.probabilities(new.scores).argmax(axis=1) == new.answers)
-    assert new.accuracy(fitted.predictor) > plain - 0.01
+    plain = np.mean(fitted.classifier.temperature.probabilities(new.scores).argmax(axis=1) == new.answers)
+    assert new.accuracy(fitted.classifier) > plain - 0.01
 
 
 def test_scores_that_were_not_asked_for_change_nothing():
@@ -96,7 +96,7 @@ def test_two_hundred_options_cost_a_bounded_number_of_pairs():
     labels = topics.rows(800)
     fitted = topics.fit(labels)
     assert labels.asked.sum() < 15_000
-    assert topics.rows(300).accuracy(fitted.predictor) > 0.7
+    assert topics.rows(300).accuracy(fitted.classifier) > 0.7
 
 
 def test_the_probe_mostly_stays_as_labels_arrive():
@@ -126,7 +126,7 @@ def test_more_labels_than_landmarks_all_train(monkeypatch):
     labels, new = topics.rows(1500), topics.rows(2000)
     fitted = topics.fit(labels)
     foretold = np.mean(fitted.probabilities.argmax(axis=1) == labels.answers[fitted.rows])
-    assert foretold == pytest.approx(new.accuracy(fitted.predictor), abs=0.04)
+    assert foretold == pytest.approx(new.accuracy(fitted.classifier), abs=0.04)
     assert fitted.losses["signals"] < topics.fit(labels.take(np.arange(150))).losses["signals"]
 
 
@@ -153,17 +153,17 @@ def test_a_shared_signature_does_not_make_texts_duplicates():
 def test_none_of_these_is_learned_as_one_more_outcome():
     topics = Topics(4, clarity=0.6, lead=1.5)
     fitted = topics.fit(topics.rows(400, among=np.arange(5)))
-    assert fitted.predictor.outcomes == fitted.probabilities.shape[1] == 5
-    assert len(fitted.predictor.temperature.biases) == 4
-    assert topics.rows(200, among=np.array([4])).accuracy(fitted.predictor) > 0.8
+    assert fitted.classifier.outcomes == fitted.probabilities.shape[1] == 5
+    assert len(fitted.classifier.temperature.biases) == 4
+    assert topics.rows(200, among=np.array([4])).accuracy(fitted.classifier) > 0.8
 
 
 @pytest.mark.parametrize("lead", [0, 3])
 def test_an_option_without_examples_stays_plausible_on_its_texts(lead):
     topics = Topics(8, clarity=0.6, lead=lead)
-    predictor = topics.fit(topics.rows(700, among=np.arange(7))).predictor
+    classifier = topics.fit(topics.rows(700, among=np.arange(7))).classifier
     own, others = (
-        topics.rows(300, among).predicted_by(predictor).probabilities[:, 7] >= 0.05
+        topics.rows(300, among).predicted_by(classifier).probabilities[:, 7] >= 0.05
         for among in (np.array([7]), np.arange(7))
     )
     assert own.mean() > 0.85
@@ -172,8 +172,8 @@ def test_an_option_without_examples_stays_plausible_on_its_texts(lead):
 
 def test_a_rare_option_is_found_among_a_dominant_one():
     topics = Topics(3, clarity=0.7)
-    predictor = topics.fit(topics.rows(500, among=np.array([0] * 90 + [1] * 8 + [2] * 2))).predictor
-    assert topics.rows(200, among=np.array([2])).accuracy(predictor) > 0.7
+    classifier = topics.fit(topics.rows(500, among=np.array([0] * 90 + [1] * 8 + [2] * 2))).classifier
+    assert topics.rows(200, among=np.array([2])).accuracy(classifier) > 0.7
 
 
 def test_the_order_of_a_scale_helps_when_neighbours_are_confused():
@@ -192,7 +192,7 @@ def test_rows_with_their_own_options_get_a_temperature():
     answers = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     answers[:50] = -1
     fitted = fit_temperature_only(3 * logits, answers, Temperature(1.0))
-    assert fitted.predictor.temperature.temperature == pytest.approx(3, rel=0.1)
-    assert fitted.predictor.temperature.biases is None
+    assert fitted.classifier.temperature.temperature == pytest.approx(3, rel=0.1)
+    assert fitted.classifier.temperature.biases is None
     assert len(fitted.rows) == 3000
     assert (fitted.probabilities[np.isinf(logits)] == 0).all()

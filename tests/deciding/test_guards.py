@@ -60,7 +60,7 @@ def test_repeats_within_a_job_and_texts_that_are_labels_are_no_novelty():
 def test_texts_of_another_topic_are_less_familiar():
     topics = Topics(6, clarity=0.8)
     fit = topics.fit(topics.rows(400))
-    foreign = topics.rows(100, among=np.array([6])).predicted_by(fit.predictor).familiarity
+    foreign = topics.rows(100, among=np.array([6])).predicted_by(fit.classifier).familiarity
     assert (foreign < np.quantile(fit.familiarity, 0.05)).mean() > 0.8
 
 

@@ -22,8 +22,8 @@ from razbor.kinds.intake import Checked
 def judged(response, *fields):
     """The values, their mean token probabilities, and why the row is held."""
     task = Task(name="t", type="extraction", fields=list(fields))
-    reading = json.loads(json.dumps(read_completion(response)))
-    (verdict,) = FieldJudge(task, None).verdicts([Checked(None, "", reading=reading)])
+    parsed = json.loads(json.dumps(read_completion(response)))
+    (verdict,) = FieldJudge(task, None).verdicts([Checked(None, "", parsed=parsed)])
     return json.loads(verdict.choice), [round(own, 3) for own in verdict.probabilities.tolist()], verdict.held
 
 
@@ -48,9 +48,11 @@ def test_nested_objects_and_arrays_are_reached_by_paths():
         '{"to": {"city": "', ("Тверь", 0.9), '"}, "items": [{"n": ', ("1", 0.2), '}, {"n": ', ("2", 0.4),
         '}], "tags": ', ("[]", 0.7), ', "a.b": ', ("null", 0.5), "}",
     )  # fmt: skip
-    values, confidences, held = judged(response, "to.city", "to", "items.1.n", "items.*.n", "tags.*.x", "a.b")
+    values, confidences, obstacle = judged(
+        response, "to.city", "to", "items.1.n", "items.*.n", "tags.*.x", "a.b"
+    )
     assert list(values.values()) == ["Тверь", {"city": "Тверь"}, 2, [1, 2], [], None]
-    assert (confidences, held) == ([0.9, 0.9, 0.4, 0.3, 0.7, 0.5], None)
+    assert (confidences, obstacle) == ([0.9, 0.9, 0.4, 0.3, 0.7, 0.5], None)
 
 
 def test_escapes_and_punctuation_inside_a_string_do_not_end_it():
@@ -179,7 +181,7 @@ def test_rubbish_in_a_token_never_gives_a_crash_or_a_confidence_that_is_no_proba
     response = completion('{"a": "', "x", '"}')
     tokens_of(response)[place][key] = rubbish
     with suppress(InputError):
-        _, (confidence,), held = judged(response, "a")
+        _, (confidence,), obstacle = judged(response, "a")
         assert held or 0 <= confidence <= 1
 
 

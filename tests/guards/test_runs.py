@@ -155,6 +155,6 @@ def submit_unscreened(client, task, rows):
     job.wait()
     job.cancel()
     with client.session.database.transaction() as connection:
-        run(connection, "UPDATE jobs SET run = NULL WHERE id = :id", id=job.id)
+        run(connection, "DELETE FROM runs WHERE job_id = :id", id=job.id)
     job.retry()
     return job

@@ -58,7 +58,7 @@ def test_a_server_with_no_workers_takes_jobs_says_so_and_stops_cleanly(new_setti
 
         def calls():
             with owner.session.database.transaction() as connection:
-                return run(connection, "SELECT id FROM jobs WHERE transient").scalars().all()
+                return run(connection, "SELECT id FROM jobs WHERE call IS NOT NULL").scalars().all()
 
         body = {"state": "яма", "questions": {"q": {"type": "noul", "instructions": "да?"}}}
         call = pool.submit(http.post, "/v1/systemone", json=body)

@@ -9,7 +9,7 @@ import pytest
 from typesafe_sdk import Choice, Noul, Score, TypeSafeClient
 
 from razbor.contracts import limits
-from razbor.contracts.system_one import ChoiceQuestion, ScoreQuestion
+from razbor.contracts.system_one import ChoiceQuery, ScoreQuery
 from razbor.store.database import run
 from samples import OPTIONS
 
@@ -92,8 +92,8 @@ def test_options_that_a_task_would_refuse_are_answered(producer):
 
 
 def test_confidence_follows_the_protocols_formulas():
-    choice = ChoiceQuestion(type="choice", criteria={"a": None, "b": None}).answer([0.88, 0.12])
-    score = ScoreQuestion(type="score", criteria=["a", "b", "c"]).answer([0, 0.95, 0.05])
+    choice = ChoiceQuery(type="choice", criteria={"a": None, "b": None}).answer([0.88, 0.12])
+    score = ScoreQuery(type="score", criteria=["a", "b", "c"]).answer([0, 0.95, 0.05])
     assert (choice.confidence, score.score, score.confidence) == pytest.approx((0.76, 1.05, 0.925))
 
 
@@ -122,7 +122,7 @@ def test_calls_leave_nothing_behind_and_their_task_has_no_name(server, producer,
     assert ask(producer, "незабудка", q=NOUL).status_code == 200
     assert ask(producer, "незабудка " * 2_000, q=NOUL).status_code == 413
     with server.client.session.database.transaction() as connection:
-        left = "SELECT (SELECT count(*) FROM jobs WHERE transient), count(*) FROM rows WHERE text LIKE 'незабудка%'"
+        left = "SELECT (SELECT count(*) FROM jobs WHERE call IS NOT NULL), count(*) FROM rows WHERE text LIKE 'незабудка%'"
         assert run(connection, left).one() == (0, 0)
     assert "system one" not in admin.get("/v1/tasks").text + admin.get("/metrics").text
     for name in ("system one", " system one"):

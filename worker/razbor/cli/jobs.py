@@ -47,7 +47,7 @@ def classify(
 
     given = arg.given_task(task, option, question)
     if output is not None:
-        registry = None if isinstance(given, str) or given.registry is None else given.registry.file
+        registry = None if isinstance(given, str) or given.registry_file is None else given.registry_file.file
         check_output(
             output, [path for path in (file, labels, Path(task or ""), registry) if path and path.is_file()]
         )

@@ -174,7 +174,7 @@ def pull(
     """Gather a model and the embedder in one folder, to carry into a closed network."""
     import shlex
 
-    from razbor.contracts.model import NO_EMBEDDER
+    from razbor.contracts.model import NONE_NAME
     from razbor.contracts.settings import Settings
     from razbor.scoring.checkpoints.families import FAMILIES
     from razbor.scoring.checkpoints.locate import PULLED_EMBEDDER
@@ -183,7 +183,7 @@ def pull(
     folder, embedder = folder.absolute(), Settings.load().embedder
     with activity(f"Pulling {model}..."):
         listing = copy(model, folder)
-    if embedder != NO_EMBEDDER:
+    if embedder != NONE_NAME:
         with activity(f"Pulling the embedder, {embedder}..."):
             copy(embedder, folder / PULLED_EMBEDDER)
         embedder = str(folder / PULLED_EMBEDDER)
@@ -199,18 +199,13 @@ def pull(
 
 def _defined(given: "Task | str", wordings: Path | None, settings: "Settings") -> "Task":
     from razbor.client.models import definition
-    from razbor.contracts.task import Task
-    from razbor.contracts.validation import parse
     from razbor.files.task_file import read_task_file
 
     task = definition(given, settings)
     if wordings is None:
         return task
-    listed = {"wordings": task.wordings | read_task_file(wordings)}
-    return parse(Task, task.model_dump() | listed, f"Task {task.name!r} with the wordings in {wordings}")
+    return task.changed(wordings=dict(task).get("wordings", {}) | read_task_file(wordings))
 
 
 def _table(task: "Task", file: Path, text: str | None, sheet: str | None, label: str | None) -> "Table":
-    from razbor.kinds import kind_of
-
-    return arg.table(kind_of(task).subject, file, None, text, sheet, label, labelled=True)
+    return arg.table(task.subject, file, None, text, sheet, label, labelled=True)

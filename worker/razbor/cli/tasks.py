@@ -34,7 +34,7 @@ def list_tasks(as_json: arg.AsJson = False) -> None:
                     own.task.name,
                     own.version,
                     own.task.type,
-                    len(own.task.options or ()) or None,
+                    sum(len(asked.shared_options or ()) for asked in own.task.asked.values()) or None,
                     own.task.review.rule,
                     own.task.model,
                 )
@@ -65,8 +65,7 @@ def show_task(
         return
     state = "published" if found.published else "not published"
     show(f"# Version {found.version} of {len(versions)}, {state}. The model is pinned to {found.model}")
-    definition = found.task.model_dump(mode="json", exclude_defaults=True)
-    show(yaml.safe_dump(definition, allow_unicode=True, sort_keys=False, width=2**16).rstrip())
+    show(yaml.safe_dump(found.task.definition(), allow_unicode=True, sort_keys=False, width=2**16).rstrip())
 
 
 @commands.command()

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from razbor.cli.terminal import say
 from razbor.contracts.errors import ModelError
@@ -51,14 +51,15 @@ def run_of(
     max_error: float | None = None,
 ) -> Run:
     """Stores what it needs, and publishes nothing."""
-    definition = client.task(task).task if isinstance(task, str) else task
-    flags: dict[str, Any] = {} if model is None else {"model": model}
+    definition = changed = client.task(task).task if isinstance(task, str) else task
+    if model is not None:
+        changed = changed.changed(model=model)
     if min_confidence is not None or max_error is not None:
-        rule = {"min_confidence": min_confidence, "max_error": max_error, "budget": None}
-        flags["review"] = definition.review.model_dump() | rule
-    changed = _with(definition, flags)
+        changed = changed.with_rule(min_confidence=min_confidence, max_error=max_error)
     defined = None if isinstance(task, str) else _as_defined(client, task, model)
-    version = client.task(changed, publish=False) if flags else defined or client.task(task)
+    version = (
+        client.task(changed, publish=False) if changed is not definition else defined or client.task(task)
+    )
     tell_warnings(version)
     return Run(client, version, defined)
 
@@ -71,11 +72,4 @@ def _as_defined(client: "Client", task: "Task", model: str | None) -> "TaskVersi
         with suppress(ModelError):
             return client.task(task, publish=False)
     kept = client.task(task.name).task.model if client.is_stored(task.name) else model
-    return client.task(_with(task, {"model": kept}), publish=False)
-
-
-def _with(task: "Task", changes: dict[str, Any]) -> "Task":
-    from razbor.contracts.task import Task
-    from razbor.contracts.validation import parse
-
-    return parse(Task, task.model_dump() | {"registry": task.registry} | changes, "The task")
+    return client.task(task.changed(model=kept), publish=False)

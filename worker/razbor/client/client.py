@@ -1,5 +1,6 @@
 """`Client`: every use case, for one razbor installation."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -14,7 +15,8 @@ from razbor.client.reviews import Reviews
 from razbor.client.session import Session
 from razbor.contracts import queues
 from razbor.contracts.job import Delivery, Lane
-from razbor.contracts.labels import Correction, Imported
+from razbor.contracts.keys import EVERYTHING, Reach
+from razbor.contracts.labels import Correction, Imported, RowName
 from razbor.contracts.metrics import Metrics
 from razbor.contracts.overview import Overview, WorkerStatus
 from razbor.contracts.purge import Purge, Purged
@@ -23,11 +25,10 @@ from razbor.contracts.result import Answer, Event, FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
-from razbor.pipeline.jobs import feed, submit
-from razbor.pipeline.jobs import following as jobs
+from razbor.pipeline.jobs import feed, following, submit
 from razbor.pipeline.learning import calibrations, importing
-from razbor.pipeline.learning import history as labels
-from razbor.pipeline.reviews import answering as reviews
+from razbor.pipeline.learning.history import Use
+from razbor.pipeline.reviews import corrections
 from razbor.pipeline.status import metrics, overview
 from razbor.pipeline.tasks import versions as tasks
 from razbor.store.catalog import tasks as stored_tasks
@@ -46,12 +47,21 @@ class Client:
         self, settings: Settings | None = None, *, own_workers: bool | None = None, migrate: bool = False
     ) -> None:
         self.session = Session(settings or Settings.load(), own_workers=own_workers, migrate=migrate)
-        self.reviews = Reviews(self.session)
         self.keys = Keys(self.session.database)
-        self.definitions = Definitions(self.session.database, self.session.settings.model)
+        self._database = self.session.database
+        self._limit_to(EVERYTHING)
+
+    def _limit_to(self, reach: Reach) -> None:
+        self._reach, self.reviews = reach, Reviews(self.session, reach)
+        self.definitions = Definitions(self._database, self.session.settings.model, reach)
         self.registry = Registry(self.session, self.definitions)
-        self._database, self._version = self.session.database, self.definitions.version
-        self._stored = self.definitions.stored
+        self._version, self._stored = self.definitions.version, self.definitions.stored
+
+    def within(self, reach: Reach) -> Self:
+        """This client as a key's holder gets it: tasks, jobs and rows out of reach read as absent."""
+        limited = copy.copy(self)
+        limited._limit_to(reach)
+        return limited
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +88,7 @@ class Client:
         how = parse(Delivery, {"idempotency_key": idempotency_key, "lane": lane}, "The job")
         given = given_from(task)
         table = self.definitions.table(given, rows)
-        if isinstance(given, Task) and given.registry is not None:
+        if isinstance(given, Task) and given.registry_file is not None:
             self._version(given, offered)
         stored, batons = submit.submit(
             self._database,
@@ -88,20 +98,21 @@ class Client:
             key=how.idempotency_key,
             lane=how.lane,
             offered=offered,
+            reach=self._reach,
         )
         self.session.wake(batons)
         if stored.remaining:
             self.session.need_workers(queues.of_lane(stored.lane))
-        return Job(self.session, stored)
+        return Job(self.session, stored, self._reach)
 
     def job(self, number_or_key: int | str) -> Job:
-        return Job(self.session, jobs.find(self._database, number_or_key))
+        return Job(self.session, following.find(self._database, number_or_key, self._reach), self._reach)
 
     def status(self) -> Overview:
-        return overview.overview(self._database)
+        return overview.overview(self._database, self._reach)
 
     def metrics(self) -> Metrics:
-        return metrics.measure(self._database)
+        return metrics.measure(self._database, self._reach)
 
     def workers(self) -> list[WorkerStatus]:
         return overview.live_workers(self._database)
@@ -126,10 +137,10 @@ class Client:
         return tasks.preview(self._database, given, self.session.settings.model)
 
     def tasks(self) -> list[TaskVersion]:
-        return tasks.listing(self._database)
+        return tasks.listing(self._database, self._reach)
 
     def versions(self, task: TaskLike) -> list[TaskVersion]:
-        return tasks.listing(self._database, self._stored(task).task.name)
+        return tasks.listing(self._database, self._reach, self._stored(task).task.name)
 
     def delete_task(self, name: str) -> None:
         """Erase a task with its jobs, labels and calibrations. It is refused while any of its rows waits."""
@@ -154,7 +165,7 @@ class Client:
         """
         version = self._version(task)
         table = self.definitions.table(version.task, rows, labelled=True)
-        use = labels.Use(train_only, skip_unknown, relabelled)
+        use = Use(train_only, skip_unknown, relabelled)
         imported = importing.import_labels(self._database, version, table, use)
         if not self.is_stored(version.task.name):
             # Its labels must be found under its name, even if the fit fails.
@@ -169,9 +180,14 @@ class Client:
             return stored_tasks.published(connection, name) is not None
 
     def refit(self, task: TaskLike, *, while_fitting: AbstractContextManager[None] | None = None) -> None:
-        """Fit a new calibration from the task's labels now, and wait for it."""
+        """Fit a new calibration from the task's labels now, and wait for it.
+
+        Unless the task names its embedder, the fit takes that of today's setting.
+        """
         version = self._stored(task)
         with self._database.transaction() as connection:
+            if version.task.embedder is None:
+                stored_tasks.pin_embedder(connection, version.id, None)
             fits.want(connection, version.id)
         catch_up(self.session, version, None, while_fitting)
 
@@ -191,7 +207,12 @@ class Client:
     def calibrations(self, task: TaskLike) -> list[Calibration]:
         version = self._stored(task)
         with self._database.transaction() as connection:
-            return stored_calibrations.listing(connection, version)
+            found = [
+                own
+                for learner in version.learners
+                for own in stored_calibrations.listing(connection, learner)
+            ]
+        return sorted(found, key=lambda own: own.number)
 
     def roll_back(self, task: TaskLike, calibration: int) -> None:
         calibrations.roll_back(self._database, self._stored(task), calibration)
@@ -212,29 +233,48 @@ class Client:
         answer: Answer | None = None,
         *,
         by: str = "correction",
+        question: str | None = None,
+        comment: str | None = None,
         task: str | None = None,
         job: int | None = None,
         position: int | None = None,
     ) -> Event:
-        """Send a row back by the producer's id: with the right answer or, with none, for review."""
-        given = {"id": row_id, "answer": answer, "task": task, "job": job, "position": position}
-        return reviews.correct(self._database, parse(Correction, given, "The correction"), by)
+        """Send a row back by the producer's id: with the right answer or, with none, for review.
+
+        In a form, give a mapping by question, or name the one `question`. With neither, all of them go back.
+        """
+        given = {"id": row_id, "task": task, "job": job, "position": position}
+        correction = parse(
+            Correction, given | {"answer": answer, "question": question, "comment": comment}, "The correction"
+        )
+        return corrections.correct(self._database, correction, by, self._reach)
 
     def history(
         self, row_id: str, *, task: str | None = None, job: int | None = None, position: int | None = None
     ) -> list[Event]:
         """Everything that happened to a row, and who did it."""
         given = {"id": row_id, "task": task, "job": job, "position": position}
-        return reviews.history(self._database, parse(Correction, given, "The row"))
+        return corrections.history(self._database, parse(RowName, given, "The row"), self._reach)
 
     def feed(
-        self, after: int = 0, *, limit: int = 1_000, task: str | None = None, wait: float = 0
+        self,
+        after: int = 0,
+        *,
+        limit: int = 1_000,
+        task: str | None = None,
+        wait: float = 0,
+        answer: str | None = None,
     ) -> FeedPage:
-        """Outcomes after a cursor, oldest first, waiting up to `wait` seconds for the first."""
-        query = parse(FeedQuery, {"after": after, "limit": limit, "task": task, "wait": wait}, "The query")
-        return feed.read(
-            self._database, self.session.notices, query.after, query.limit, query.task, query.wait
+        """Outcomes after a cursor, oldest first, waiting up to `wait` seconds for the first.
+
+        With an `answer`, `KEY` or `QUESTION=KEY`, only those of the rows that get it, have it or lose it.
+        """
+        query = parse(
+            FeedQuery,
+            {"after": after, "limit": limit, "task": task, "wait": wait, "answer": answer},
+            "The query",
         )
+        return feed.read(self._database, self.session.notices, query, self._reach)
 
     def purge(
         self,

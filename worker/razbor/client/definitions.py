@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from razbor.contracts.errors import InputError
+from razbor.contracts.keys import EVERYTHING, Reach
+from razbor.contracts.model import NONE_NAME
 from razbor.contracts.registry import RegistryFile
 from razbor.contracts.table import ColumnNames, Subject, Table
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
 from razbor.files.blame import about_file
-from razbor.kinds import intake, kind_of
+from razbor.kinds import intake
 from razbor.kinds.match import registry
 from razbor.pipeline.tasks import versions as tasks
 from razbor.pipeline.tasks.versions import Given
@@ -25,8 +27,8 @@ RowsLike = intake.Rows | PathLike[str]
 
 
 class Definitions:
-    def __init__(self, database: Database, default_model: str) -> None:
-        self._database, self._default_model = database, default_model
+    def __init__(self, database: Database, default_model: str, reach: Reach = EVERYTHING) -> None:
+        self._database, self._default_model, self._reach = database, default_model, reach
 
     def version(self, task: TaskLike, offered: Sequence[str] | None = None) -> Version:
         """Store a definition, with the entries of its registry file if that has changed; or look up a name.
@@ -34,18 +36,16 @@ class Definitions:
         It publishes nothing.
         """
         given = given_from(task)
-        own = given.registry if isinstance(given, Task) else None
-        if own is None:
-            return tasks.version_of(self._database, given, self._default_model, offered)
-        digest = f"{file_digest(own.file)} {own.model_dump_json(exclude={'file'})}"
-        version = tasks.version_of(self._database, given, self._default_model, offered)
-        if not registry.has_file(self._database, version, digest):
+        own = given.registry_file if isinstance(given, Task) else None
+        digest = "" if own is None else f"{file_digest(own.file)} {own.model_dump_json(exclude={'file'})}"
+        version = tasks.version_of(self._database, given, self._default_model, offered, self._reach)
+        if own is not None and not registry.has_file(self._database, version, digest):
             registry.update(self._database, version, registry_table(own), digest=digest)
         return version
 
     def stored(self, task: TaskLike) -> Version:
         """For what only reads: a definition stands for its name, and nothing is stored."""
-        return tasks.stored(self._database, given_from(task))
+        return tasks.stored(self._database, given_from(task), self._reach)
 
     def publish(self, task: TaskLike, version: Version) -> None:
         """Call it once the work with a definition has succeeded. A name or a version publishes nothing."""
@@ -55,7 +55,7 @@ class Definitions:
 
     def subject(self, task: Given) -> Subject:
         """What the task's rows are about. It stores nothing."""
-        return kind_of(task if isinstance(task, Task) else self.stored(task).task).subject
+        return (task if isinstance(task, Task) else self.stored(task).task).subject
 
     def table(self, task: Given, rows: RowsLike, *, labelled: bool = False) -> Table:
         # Only a file needs the subject, and a single row must not pay for the look-up.
@@ -98,15 +98,19 @@ def task_from(task: TaskLike) -> Task | str:
 
     path = Path(task)
     given = read_task_file(path)
-    model = given.get("model")
-    # A folder named in a task file is looked for beside that file.
-    if isinstance(model, str) and (path.parent / model).is_dir():
-        given["model"] = str((path.parent / model).absolute())
+    for setting in ("model", "embedder"):
+        # A folder named in a task file is looked for beside that file.
+        if (
+            isinstance(name := given.get(setting), str)
+            and name != NONE_NAME
+            and (path.parent / name).is_dir()
+        ):
+            given[setting] = str((path.parent / name).absolute())
     defined = _named(given, path.stem, f"The task in {path}")
-    if defined.registry is None:
+    if (own := defined.registry_file) is None:
         return defined
-    beside = {"file": path.parent.absolute() / defined.registry.file.expanduser()}
-    return defined.model_copy(update={"registry": defined.registry.model_copy(update=beside)})
+    beside = {"file": path.parent.absolute() / own.file.expanduser()}
+    return defined.model_copy(update={"registry": own.model_copy(update=beside)})
 
 
 def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:
@@ -114,7 +118,9 @@ def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:
     task = parse(Task, {"name": stem, **given}, what)
     if "name" in given:
         return task
-    if kind_of(task).subject == "name":
+    if task.subject == "name":
         raise InputError(f"{what} needs a `name`: its registry and its labels are stored under it.")
-    asked = ascii((task.type, sorted(task.options or task.fields or ()), task.question))
+    own = task.definition()
+    parts = own.get("options") or own.get("fields") or own.get("questions") or ()
+    asked = ascii((task.type, sorted(parts), own.get("question")))
     return task.model_copy(update={"name": f"{stem[:100]}-{hashlib.sha256(asked.encode()).hexdigest()[:8]}"})

@@ -20,12 +20,9 @@ def catch_up(
 
     # The sweep's part on new labels, in case no worker is running.
     session.wake(sweep.tend(session.database)[0])
-    own_fit, version = session.would_serve(queues.LEARN), tasks.reread(session.database, version)
-    with session.database.transaction() as connection:
-        if own_fit:
-            oversight.want_fit_if_embedder_changed(connection, version, session.settings.embedder)
-        if not version.published:
-            # The sweep keeps only versions in use up to date.
+    if not (version := tasks.reread(session.database, version)).published:
+        # The sweep keeps only versions in use up to date.
+        with session.database.transaction() as connection:
             oversight.want_fit_if_due(connection, version)
     version = tasks.reread(session.database, version)
     if not version.fit_owed:

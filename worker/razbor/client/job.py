@@ -7,17 +7,23 @@ from typing import Any
 
 from razbor.client.session import Session
 from razbor.contracts import queues
-from razbor.contracts.errors import ModelError
+from razbor.contracts.errors import ForbiddenError, ModelError
 from razbor.contracts.job import JobStatus
-from razbor.contracts.result import Result
-from razbor.pipeline.jobs import following as jobs
+from razbor.contracts.keys import EVERYTHING, Reach
+from razbor.contracts.result import AnswerFilter, Outcome, Result
+from razbor.contracts.validation import parse
+from razbor.pipeline.jobs import following, results
+from razbor.pipeline.jobs.routes import route_of
 from razbor.store.ledger.jobs import StoredJob
+from razbor.store.ledger.rows import StoredRow
 
 
 class Job:
-    def __init__(self, session: Session, stored: StoredJob) -> None:
-        self._session = session
-        self._stored = stored
+    """Where a method takes an `answer`, it gives only the rows that have it: `KEY`, or `QUESTION=KEY` in a form."""
+
+    def __init__(self, session: Session, stored: StoredJob, reach: Reach = EVERYTHING) -> None:
+        self._session, self._database = session, session.database
+        self._stored, self._reach = stored, reach
         self.id = stored.id
         self.total = stored.total
 
@@ -25,7 +31,8 @@ class Job:
         return f"Job({self.id})"
 
     def status(self) -> JobStatus:
-        return jobs.status(self._session.database, self.id)
+        self._check_whole()
+        return following.status(self._database, self.id)
 
     def wait(self, timeout: float | None = None, progress: Callable[[int], None] | None = None) -> None:
         """Return when workers have decided every row; reviews may still wait.
@@ -38,7 +45,7 @@ class Job:
 
         def look() -> bool | None:
             nonlocal first_look
-            job, batons = jobs.follow(session.database, self.id, forgive=first_look)
+            job, batons = following.follow(session.database, self.id, clear_error=first_look)
             first_look = False
             session.wake(batons)
             if progress is not None:
@@ -50,44 +57,61 @@ class Job:
         if not session.wait_for(look, queues.of_lane(self._stored.lane), timeout):
             raise TimeoutError(f"Job {self.id} is not done after {timeout:g} s. It goes on; wait again.")
 
-    def results(self, wait: bool = False, timeout: float | None = None) -> list[Result]:
+    def results(
+        self, wait: bool = False, timeout: float | None = None, *, answer: str | None = None
+    ) -> list[Result]:
         """Every row's result, in the order sent. For a large job, `stream` or `export` take less memory."""
         if wait:
             self.wait(timeout)
-        return list(self.stream())
+        return list(self.stream(answer=answer))
 
-    def stream(self, start: int = 0, stop: int | None = None) -> Iterator[Result]:
+    def stream(
+        self, start: int = 0, stop: int | None = None, *, answer: str | None = None
+    ) -> Iterator[Result]:
         """The results at positions from `start` up to, and without, `stop`."""
-        for position, row_id, cells, outcome in jobs.outcomes(
-            self._session.database, self._stored, start, stop
-        ):
-            yield Result(position=position, id=row_id, row=cells, **outcome)
-
-    def outcomes(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """Each row's input cells and output fields, as plain mappings."""
         return (
-            (cells, outcome) for _, _, cells, outcome in jobs.outcomes(self._session.database, self._stored)
+            Result(position=row.position, id=row.external_id, row=row.cells, **outcome)
+            for row, outcome in self._outcomes(answer, start, stop)
         )
 
-    def export(self, path: str | PathLike[str]) -> None:
+    def outcomes(self, *, answer: str | None = None) -> Iterator[tuple[dict[str, Any], Outcome]]:
+        """Each row's input cells and output fields, as plain mappings."""
+        return ((row.cells, outcome) for row, outcome in self._outcomes(answer))
+
+    def export(self, path: str | PathLike[str], *, answer: str | None = None) -> None:
         """Write the rows with their results as they now stand, in the format of the file's extension."""
         from razbor.files.writing import check_output, write_results
 
-        check_output(Path(path), [], self.total)
-        write_results(Path(path), jobs.layout(self._session.database, self._stored), self.outcomes())
+        check_output(Path(path), [], None if answer or self._reach.routes else self.total)
+        write_results(Path(path), results.layout(self._database, self._stored), self.outcomes(answer=answer))
 
     def failures(self, limit: int = 10) -> list[str]:
         """Why the first failed rows failed."""
-        return jobs.failures(self._session.database, self.id, limit)
+        self._check_whole()
+        return following.failures(self._database, self.id, limit)
 
     def cancel(self) -> None:
         """Cancel the rows that wait for a worker or a person. `retry` brings them back."""
-        jobs.cancel(self._session.database, self.id)
+        self._check_whole()
+        following.cancel(self._database, self.id)
 
     def retry(self) -> int:
         """Queue the failed and cancelled rows again, and return their number."""
-        count, batons = jobs.retry(self._session.database, self.id)
+        self._check_whole()
+        count, batons = following.retry(self._database, self.id)
         self._session.wake(batons)
         if batons:
             self._session.need_workers(queues.of_lane(self._stored.lane))
         return count
+
+    def _outcomes(
+        self, answer: str | None, start: int = 0, stop: int | None = None
+    ) -> Iterator[tuple[StoredRow, Outcome]]:
+        reach = self._reach
+        if (wanted := parse(AnswerFilter, {"answer": answer}, "The filter").answer) is not None:
+            reach = reach.on(route_of([results.version_of(self._database, self._stored)], wanted))
+        return results.outcomes(self._database, self._stored, reach, start, stop)
+
+    def _check_whole(self) -> None:
+        if self._reach.routes:
+            raise ForbiddenError("This key reaches only the rows with its answer, and not whole jobs.")

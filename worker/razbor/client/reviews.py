@@ -3,18 +3,19 @@
 from datetime import timedelta
 
 from razbor.client.session import Session
+from razbor.contracts.keys import Reach
 from razbor.contracts.labels import Answering
 from razbor.contracts.result import Answer
 from razbor.contracts.review import Claim, QueueDepth, Review, SimilarLabel
 from razbor.contracts.validation import parse
-from razbor.pipeline.reviews import answering as reviews
+from razbor.pipeline.reviews import answering
 
 
 class Reviews:
     """A review is held by one person at a time, under a lease. Its id and token prove the claim."""
 
-    def __init__(self, session: Session) -> None:
-        self._database = session.database
+    def __init__(self, session: Session, reach: Reach) -> None:
+        self._database, self._reach = session.database, reach
         self._lease = timedelta(seconds=session.settings.review_seconds)
 
     def claim(
@@ -22,32 +23,40 @@ class Reviews:
     ) -> list[Review]:
         """The next reviews in turn; none if nothing is free. `lease` holds until the first renewal."""
         wanted = parse(Claim, {"reviewer": reviewer, "task": task, "count": count}, "The claim")
-        return reviews.claim(self._database, wanted.reviewer, wanted.task, wanted.count, lease or self._lease)
+        return answering.claim(
+            self._database, wanted.reviewer, wanted.task, wanted.count, lease or self._lease, self._reach
+        )
 
     def answer(self, review_id: int, token: str, answer: Answer) -> Answer:
         """Answer with an option's key or words, a registry id or `none`, or with the fields to correct.
 
+        In a form, give a mapping by question: of the open ones, and of any answer that is to be changed.
         Returns the answer as recorded.
         """
         given = parse(Answering, {"answer": answer}, "The answer")
-        return reviews.answer(self._database, review_id, token, given.answer)
+        return answering.answer(self._database, review_id, token, given.answer)
 
     def renew(self, review_id: int, token: str) -> Review:
-        return reviews.renew(self._database, review_id, token, self._lease)
+        return answering.renew(self._database, review_id, token, self._lease)
+
+    def rerank(self, review_id: int, token: str, answer: Answer) -> Review:
+        """The review as it would be, had these of its questions these answers. It stores none of them."""
+        given = parse(Answering, {"answer": answer}, "The answer")
+        return answering.renew(self._database, review_id, token, self._lease, given.answer)
 
     def similar(self, review_id: int, token: str) -> list[SimilarLabel]:
         """The few labelled requests that are most like this one."""
-        return reviews.similar_labels(self._database, review_id, token)
+        return answering.similar_labels(self._database, review_id, token)
 
     def release(self, review_id: int, token: str) -> None:
-        reviews.release(self._database, review_id, token, skip=False)
+        answering.release(self._database, review_id, token, skip=False)
 
     def skip(self, review_id: int, token: str) -> None:
         """Leave the review to others. It comes back to this reviewer only when nothing else waits."""
-        reviews.release(self._database, review_id, token, skip=True)
+        answering.release(self._database, review_id, token, skip=True)
 
     def undo(self, review_id: int, token: str) -> Review:
-        return reviews.undo(self._database, review_id, token, self._lease)
+        return answering.undo(self._database, review_id, token, self._lease)
 
     def depth(self, task: str | None = None) -> QueueDepth:
-        return reviews.depth(self._database, task)
+        return answering.depth(self._database, task, self._reach)

@@ -84,12 +84,6 @@ class Session:
             self._workers = Workers(self.settings, plans, service=service)
             self._held.callback(self._stop_workers, self._workers)
 
-    def would_serve(self, queue: str) -> bool:
-        """Whether that queue's work would be done by workers with this session's settings."""
-        with self.database.transaction() as connection:
-            others = any(worker.serves(queue) for worker in workers.alive(connection))
-        return self._workers is None and self._may_start_workers and not others
-
     def need_workers(self, queue: str) -> None:
         """Call as often as you like: another command's workers may stop at any time."""
         if self._may_start_workers and time.monotonic() >= self._next_worker_check:

@@ -11,11 +11,12 @@ from razbor.client.session import Session
 from razbor.contracts.errors import InputError
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import Task
-from razbor.pipeline.learning import examples as labelled
-from razbor.pipeline.learning import spellings
+from razbor.labels.fairness import Label
+from razbor.pipeline.learning import examples
 from razbor.pipeline.tasks import versions as tasks
 from razbor.store.database import Database
 from razbor.training.labelled import Labelled
+from razbor.training.names import labels as spellings
 from razbor.training.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -52,45 +53,41 @@ class Sources:
         by_name = {task.name: task for task in given}
         if clashing := [task.name for task in given if task != by_name[task.name]]:
             raise InputError(f"Two different tasks are named {clashing[0]!r}. Rename one.")
-        labelled.check_tasks(given, wanted)
+        examples.check_tasks(given, wanted)
         read = []
         for task in by_name.values():
-            if labels:
-                own = [
-                    table_from(rows, "text", labelled=True)
-                    for rows, owner in zip(labels, cycle(given))
-                    if owner == task
-                ]
-                found, accounts = labelled.file_labels(task, own, skip_unknown=self._skip_unknown)
-                for account in accounts:
-                    if account.skipped:
-                        self._say(
-                            f"{task.name}: {account.skipped:,} rows are skipped: {'; '.join(account.faults)}"
-                        )
-            else:
-                found = tasks.stored_labels(self._database, task.name)
-            read.append(labelled.labelled(task, found, wanted))
-            if unusable := len(found) - len(read[-1].examples):
-                self._say(
-                    f"{task.name}: {unusable:,} rows are left out, since their answer is none of the options."
-                )
+            own = [rows for rows, owner in zip(labels, cycle(given)) if owner == task]
+            for name, found in zip(task.asked, self._labels(task, own, stored=not labels), strict=True):
+                read.append(examples.labelled(task, name, found, wanted))
+                if unusable := len(found) - len(read[-1].examples):
+                    self._say(
+                        f"{read[-1].task}: {unusable:,} rows are left out, since their answer is none of the options."
+                    )
         return read
+
+    def _labels(self, task: Task, labels: Sequence[RowsLike], *, stored: bool) -> list[list[Label]]:
+        if stored:
+            return tasks.stored_labels(self._database, task.name)
+        tables = [table_from(rows, task.subject, labelled=True) for rows in labels]
+        found, accounts = examples.file_labels(task, tables, skip_unknown=self._skip_unknown)
+        for account in accounts:
+            if account.skipped:
+                self._say(f"{task.name}: {account.skipped:,} rows are skipped: {'; '.join(account.faults)}")
+        return found
 
     def spellings(self, task: Task, labels: Sequence[RowsLike]) -> "list[Spellings]":
         if not labels:
-            stored = [(label, label.answer) for label in tasks.stored_labels(self._database, task.name)]
+            stored = [(label, label.answer) for label in tasks.stored_labels(self._database, task.name)[0]]
             known = spellings.stored_names(self._database, task.name, stored)
             return spellings.spellings(
                 [label for label in stored if label[1] in known], known, skip_unknown=True
             )
-        found, skipped = spellings.labels_in(
-            task, [table_from(rows, "name", labelled=True) for rows in labels]
-        )
+        found, skipped = spellings.labels_in([table_from(rows, "name", labelled=True) for rows in labels])
         if skipped:
             self._say(f"{task.name}: {skipped:,} rows are skipped, since they have no name that can be read.")
         names: dict[str, list[str]] = {}
-        if task.registry is not None:
-            names = spellings.names_in(task, registry_table(task.registry))
+        if task.registry_file is not None:
+            names = spellings.names_in(registry_table(task.registry_file))
         elif task.name in self._stored:
             names = spellings.stored_names(self._database, task.name, found)
         return spellings.spellings(found, names, skip_unknown=self._skip_unknown)

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from razbor.contracts import limits
-from razbor.contracts.job import Rows
+from razbor.contracts.job import SentRows
 from razbor.contracts.labels import Answering
 from razbor.contracts.result import Answer, Result
 from razbor.contracts.validation import Name
@@ -37,7 +37,7 @@ class LabelUse(_Strict):
 
 
 class LabelsRequest(LabelUse):
-    rows: Rows = Field(description="Rows with a `label`.")
+    rows: SentRows = Field(description="Rows with a `label`.")
 
 
 class RegistryUse(_Strict):
@@ -45,7 +45,7 @@ class RegistryUse(_Strict):
 
 
 class RegistryRequest(RegistryUse):
-    rows: Rows = Field(description="Rows with an `id`, a `name` and any other columns.")
+    rows: SentRows = Field(description="Rows with an `id`, a `name` and any other columns.")
 
 
 class Removal(_Strict):

@@ -22,7 +22,7 @@ TaskOrName = Annotated[
     Discriminator(lambda task: "name" if isinstance(task, str) else "definition"),
 ]
 # Rows are checked one by one later, so that a bad row fails alone.
-Rows = Annotated[
+SentRows = Annotated[
     list[dict[str, Any] | str],
     Field(
         min_length=1, max_length=limits.REQUEST_ROWS, description=f"Texts, or objects like {Row.__name__}."
@@ -34,7 +34,7 @@ class JobRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     task: TaskOrName = Field(description="A whole task, or the name of a stored one.")
-    rows: Rows
+    rows: SentRows
     lane: Lane | None = None
 
 
@@ -59,7 +59,10 @@ class JobStatus(BaseModel):
     state: Literal["running", "done", "cancelled"] = Field(description="Reviews may wait in a done job.")
     total: int
     counts: dict[Status, int]
-    reasons: dict[str, int] = Field(description="Rows in review, by reason.")
+    reasons: dict[str, int] = Field(description="Rows in review, by reason; in a form, questions.")
+    questions: dict[str, dict[Status, int]] | None = Field(description="In a form, each question's counts.")
+    filled: float | None = Field(description="The share of the decided rows' questions that were accepted.")
+    decided_alone: float | None = Field(description="The share of the decided rows that needed nobody.")
     error: str | None = Field(description="Why workers cannot go on with this job.")
     answers_needed: int | None = Field(
         description="Until its rows that wait in a pool are tested for release."

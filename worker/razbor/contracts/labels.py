@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from razbor.contracts import limits
 from razbor.contracts.validation import Name, as_text
 
 # Longer than an option's words: a command line gives an object as JSON text.
@@ -18,7 +19,8 @@ Unfair = Literal["picked", "not blind", "other options", "before drift", "old", 
 
 class Answering(BaseModel):
     answer: GivenAnswer = Field(
-        description="An option's key or words, a registry id, or `none`; for `extraction`, the fields to correct."
+        description="An option's key or words, a registry id, or `none`; for `extraction`, the fields to correct; "
+        "for a form, an object of answers by question."
     )
 
 
@@ -34,6 +36,8 @@ class Imported(BaseModel):
     undated: int = Field(default=0, description="Rows in which that column held no date.")
     undated_example: str | None = Field(default=None, description="The first such cell that is not empty.")
     unfair: dict[Unfair, int] = Field(default={}, description="The texts that set no threshold, by cause.")
+    notes: list[str] = Field(default=[], description="What else the sender should know.")
+    questions: dict[str, "Imported"] | None = Field(default=None, description="The same for each question.")
 
 
 class RowName(BaseModel):
@@ -49,3 +53,7 @@ class Correction(RowName):
     """A row sent back: with the right answer or, with none, for review."""
 
     answer: GivenAnswer | None = None
+    question: Name | None = Field(default=None, description="In a form, the one question that is meant.")
+    comment: Annotated[
+        str | None, StringConstraints(max_length=limits.COMMENT_CHARACTERS), BeforeValidator(as_text)
+    ] = None

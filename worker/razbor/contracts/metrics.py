@@ -16,7 +16,7 @@ class Backlog(BaseModel):
 
 
 class Metrics(BaseModel):
-    events: int = Field(description="Outcomes ever recorded.")
+    events: int | None = Field(description="Outcomes ever recorded. Only for a caller that reaches them all.")
     pace: dict[EventType, float] = Field(description="Outcomes a second, over the last minute.")
     backlogs: dict[Lane, Backlog]
     tasks: list[TaskStatus]

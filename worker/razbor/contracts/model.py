@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 DEFAULT_MODEL = "besktech/ru-jev"
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-NO_EMBEDDER = "none"
+NONE_NAME = "none"
+"""As the name of a model or an embedder: do without one."""
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,10 @@ class ModelRef:
         return self.name.startswith("/")
 
     def __str__(self) -> str:
-        return f"{self.name}@{self.revision}"
+        return f"{self.name}@{self.revision}" if self.revision else self.name
 
 
+NO_MODEL = ModelRef(NONE_NAME, "")
 # Stored tasks name these, so other weights or another reading of log-probabilities need another revision.
 NAME_ENCODER = ModelRef("razbor:names", "1")
 LOGPROBS = ModelRef("razbor:logprobs", "1")

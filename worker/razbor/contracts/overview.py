@@ -20,7 +20,14 @@ class WorkerStatus(BaseModel):
 
 
 class TaskStatus(BaseModel):
+    """Of a task, or of one of its `questions`.
+
+    A form has no threshold of its own. Its counts of labels are the greatest among its questions, and its
+    audits and waiting rows their sums.
+    """
+
     name: str
+    question: str | None = None
     version: int
     model: str
     labels: int = Field(description="Distinct labelled texts.")
@@ -30,7 +37,8 @@ class TaskStatus(BaseModel):
     max_error: float | None
     fitting: bool
     recent_rows: int = Field(description="How many of the newest rows `decided_alone` is taken over.")
-    decided_alone: float | None
+    decided_alone: float | None = Field(description="The share of them that needed nobody.")
+    filled: float | None = Field(description="The share of their questions that were accepted.")
     audits: int = Field(description="Answered audits of rows that had cleared the threshold.")
     audit_errors: int
     drift_at: datetime | None = Field(description="When audits last showed an error above the target.")
@@ -40,6 +48,7 @@ class TaskStatus(BaseModel):
     reviews: QueueDepth
     advice: str | None = Field(description="What is in the way of accepting rows, and what to do next.")
     russian_advice: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    questions: dict[str, "TaskStatus"] | None = None
 
     @property
     def audited_error(self) -> float | None:

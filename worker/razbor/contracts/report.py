@@ -89,6 +89,8 @@ class Summary(BaseModel):
     unlearned: list[str] = Field(
         default=[], description="`always` keys with too few labels to be recognised by them."
     )
+    informed_by: list[str] = Field(default=[], description="The other questions that help to decide it.")
+    reads: list[str] = Field(default=[], description="The columns that help to decide it.")
     threshold: float | None = None
     least_familiarity: float | None = Field(default=None, description="A row under it is `unfamiliar`.")
     unreliable: list[str] = Field(
@@ -105,6 +107,7 @@ class Summary(BaseModel):
 
 class Calibration(Summary):
     number: int
+    question: str | None
     created_at: datetime
     active: bool
     fault: str | None = Field(description="Why workers could not use it.")
@@ -114,6 +117,7 @@ class Report(BaseModel):
     task: TaskStatus
     options: dict[str, str] | None
     calibration: Calibration | None
+    questions: dict[str, "Report"] | None = Field(default=None, description="A form has one for each.")
 
 
 class RuJevCalibration(BaseModel):

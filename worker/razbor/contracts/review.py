@@ -1,12 +1,12 @@
 """A row in the hands of a person."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from razbor.contracts.result import Answer, FieldResult, Reason
-from razbor.contracts.task import DecisionType
+from razbor.contracts.question import DecisionType
+from razbor.contracts.result import Answer, FieldResult, Reason, Status
 from razbor.contracts.validation import Name
 
 
@@ -21,35 +21,49 @@ class ReviewField(FieldResult):
     name: str
 
 
-class Review(BaseModel):
-    """A claimed review. A blind one hides the model's opinion, so that it cannot sway the answer."""
+class ReviewQuestion(BaseModel):
+    """One question of a review. A blind one hides the model's opinion, so that it cannot sway the answer."""
 
-    id: int
-    token: str = Field(description="Proof of the claim, needed to answer, renew, skip, release or undo.")
-    expires_at: datetime
-    task: str
-    type: DecisionType
-    job: int
-    position: int
-    row_id: str | None
-    text: str
+    type: DecisionType | Literal["form"]
     question: str | None
-    columns: dict[str, Any] = Field(description="The row's other columns.")
-    reason: Reason
-    blind: bool = Field(description="The answer measures the model's error, so no opinion of it is shown.")
-    passage: str | None = Field(
-        description="The words that made the row urgent, if it was not the whole text."
-    )
+    status: Status = Field(description="`review` if it is asked. Any other has its answer, or has failed.")
+    reason: Reason | None
+    blind: bool = Field(description="No opinion of the model is shown, since an answer measures its error.")
     options: list[ReviewOption] = Field(default=[], description="Likeliest first, unless blind.")
     fields: list[ReviewField] = Field(default=[], description="Riskiest first, unless blind.")
     choice: Answer | None
     confidence: float | None
+    answer: Answer | None = Field(description="What stands, and can be changed. Null if open or blind.")
+
+
+class _HeldRow(BaseModel):
+    id: int
+    token: str = Field(description="Proof of the claim, needed to answer, renew, skip, release or undo.")
+    expires_at: datetime
+    task: str
+    job: int
+    position: int
+    row_id: str | None
+    text: str
+    columns: dict[str, Any] = Field(description="The row's other columns.")
+    passage: str | None = Field(
+        description="The words that made the row urgent, if it was not the whole text."
+    )
+    comment: str | None = Field(description="Of whoever sent the row back.")
+
+
+class Review(ReviewQuestion, _HeldRow):
+    """A claimed row. With `questions`, its type is `form`, and its reason that of the most pressing one."""
+
+    reason: Reason
+    questions: dict[str, ReviewQuestion] | None = None
 
 
 class SimilarLabel(BaseModel):
     """A request like the one in review, with the answer that it was given."""
 
     text: str
+    question: str | None
     answer: str
     words: str | None = Field(description="The option's words; null for `none`.")
 

@@ -1,16 +1,19 @@
 """A row: one context to decide on."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from razbor.contracts import limits
-from razbor.contracts.task import Options
+from razbor.contracts.options import Options
 from razbor.contracts.validation import Name, QuestionText, as_text
 
-Reading = dict[str, Any]
+Parsed = dict[str, Any]
 """What a decision type keeps of a row's other fields, as JSON. Its `identity` is the same for repeats of the row."""
+Clues = dict[str, str]
+"""A row's filled cells in the columns that its task `reads`, by the column's folded name."""
 
 
 class Context(Protocol):
@@ -23,7 +26,14 @@ class Context(Protocol):
     @property
     def options(self) -> dict[str, str] | None: ...
     @property
-    def reading(self) -> Reading | None: ...
+    def parsed(self) -> Parsed | None: ...
+    @property
+    def clues(self) -> Clues | None: ...
+
+
+def text_with_clues(row: Context, columns: Sequence[str]) -> str:
+    clues = row.clues or {}
+    return row.text + "".join(f"\n{column}: {clues[column]}" for column in columns if column in clues)
 
 
 def _json_cell(cell: str) -> object:

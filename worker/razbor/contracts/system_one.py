@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from razbor.contracts import limits
-from razbor.contracts.task import Words
+from razbor.contracts.options import Words
 from razbor.contracts.validation import storable
 
 Content = str | dict[str, Any] | list[Any]
@@ -78,7 +78,7 @@ class Sides(BaseModel):
     false: Description | None = None
 
 
-class NoulQuestion(BaseModel):
+class NoulQuery(BaseModel):
     type: Literal["noul", "boolean"]
     instructions: Instructions | None = None
     criteria: Sides | None = None
@@ -99,7 +99,7 @@ class NoulQuestion(BaseModel):
         return NoulAnswer(noul=yes) if self.type == "noul" else BooleanAnswer(noul=yes, probability=yes)
 
 
-class ChoiceQuestion(BaseModel):
+class ChoiceQuery(BaseModel):
     type: Literal["choice"]
     instructions: Instructions | None = None
     criteria: dict[Id, Description | None] = Field(min_length=1, max_length=limits.OPTIONS)
@@ -122,7 +122,7 @@ class ChoiceQuestion(BaseModel):
         )
 
 
-class ScoreQuestion(BaseModel):
+class ScoreQuery(BaseModel):
     type: Literal["score"]
     instructions: Instructions | None = None
     criteria: list[Annotated[Description, AfterValidator(_filled)]] = Field(
@@ -144,8 +144,8 @@ class ScoreQuestion(BaseModel):
         )
 
 
-Question = Annotated[NoulQuestion | ChoiceQuestion | ScoreQuestion, Field(discriminator="type")]
-Answer = NoulAnswer | BooleanAnswer | ChoiceAnswer | ScoreAnswer
+Query = Annotated[NoulQuery | ChoiceQuery | ScoreQuery, Field(discriminator="type")]
+QueryAnswer = NoulAnswer | BooleanAnswer | ChoiceAnswer | ScoreAnswer
 
 
 class Call(BaseModel):
@@ -153,7 +153,7 @@ class Call(BaseModel):
 
     model: Words | None = Field(default=None, description="`jev-…` and `ru-jev…` mean the default model.")
     state: Annotated[Content, _within(limits.TEXT_CHARACTERS), AfterValidator(_filled)]
-    questions: dict[Id, Question] = Field(min_length=1, max_length=limits.CALL_QUESTIONS)
+    questions: dict[Id, Query] = Field(min_length=1, max_length=limits.CALL_QUESTIONS)
     assets: None = Field(default=None, description="razbor reads text only.")
 
     @model_validator(mode="before")
@@ -175,7 +175,7 @@ class Usage(BaseModel):
 
 class Reply(BaseModel):
     model: str
-    answers: dict[str, Answer]
+    answers: dict[str, QueryAnswer]
     usage: Usage
 
 

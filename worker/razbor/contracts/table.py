@@ -1,10 +1,11 @@
 """Rows as a producer gave them, before they are checked."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Subject = Literal["text", "name", "response"]
+Subject = Literal["text", "form", "name", "response"]
 """What rows are about: it says which column they need, and what that is usually called."""
 
 NO_COLUMN = "none"
@@ -24,6 +25,11 @@ class ColumnNames:
     subject: Subject = "text"
     # A job's key holds this class's repr, and a job reads no dates.
     date: str | None = field(default=None, repr=False)
+
+    @property
+    def of_requests(self) -> bool:
+        """Rather than of names or documents."""
+        return self.subject in ("text", "form")
 
     @property
     def parts(self) -> dict[str, str]:
@@ -50,3 +56,9 @@ class Table:
     records: Iterable[Record]
     names: ColumnNames
     columns: list[str] = field(default_factory=list)
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not notice: case, spacing, invisible marks."""
+    name = unicodedata.normalize("NFC", name).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(name.casefold().replace("_", " ").split())

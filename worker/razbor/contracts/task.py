@@ -1,226 +1,265 @@
-"""A task: the question, its options, the model and the review policy."""
+"""A task: its questions, what they read, and the models that read it."""
 
-from collections import Counter
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
-    StringConstraints,
+    Tag,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts import limits
-from razbor.contracts.fields import Fields
+from razbor.contracts.options import Words
+from razbor.contracts.policy import NO_RULE, ReviewPolicy
+from razbor.contracts.question import (
+    BooleanQuestion,
+    ChoiceQuestion,
+    ExtractionQuestion,
+    FormQuestion,
+    MatchQuestion,
+    OptionQuestion,
+    Question,
+    ScaleQuestion,
+    type_of,
+)
 from razbor.contracts.registry import RegistryFile
-from razbor.contracts.validation import Name, QuestionText, as_text
+from razbor.contracts.table import Subject, fold
+from razbor.contracts.validation import Name, parse
 
-DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
-
-NONE = "none"
-"""The answer "none of these". A task with an option of this key has made it an ordinary option."""
-NONE_WORDS = (NONE, "none of these", "ничего из перечисленного")
-YES_NO = {"yes": "да", "no": "нет"}
-OWN_WORDING = "options"
-"""The name of the wording that a task scores with."""
-DEFAULT_MAX_ERROR = 0.05
-DEFAULT_AUDIT = 0.02
-_OPTION_SETTINGS = {"options", "question", "model", "review.always"}
-_SETTINGS = {"extraction": {"fields"}, "match": {"registry", "model"}}
-
-Words = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.OPTION_CHARACTERS),
-    BeforeValidator(as_text),
-]
-
-
-def _refuse_repeats(texts: list[str], what: str) -> None:
-    repeated = [text for text, count in Counter(text.casefold() for text in texts).items() if count > 1]
-    if repeated:
-        raise ValueError(f"two options have the same {what}, {repeated[0]!r}")
-
-
-def _keyed(options: object) -> object:
-    if isinstance(options, list | tuple):
-        words = [as_text(option) for option in options]
-        if not all(isinstance(option, str) for option in words):
-            raise ValueError("a list of options holds plain texts; for keys, write `key: words` with no dash")
-        options = dict.fromkeys(words)
-        if len(options) < len(words):
-            _refuse_repeats([str(option) for option in words], "words")
-    if not isinstance(options, dict):
-        return options
-    if len(options) > limits.OPTIONS:
-        raise ValueError(f"there are {len(options)} options and the limit is {limits.OPTIONS}")
-    if len({str(as_text(key)).strip() for key in options}) < len(options):
-        raise ValueError("two options have the same key")
-    return {key: key if words is None else words for key, words in options.items()}
-
-
-def _distinct(options: dict[str, str]) -> dict[str, str]:
-    if len(options) < 2:
-        raise ValueError("there must be at least two options")
-    _refuse_repeats(list(options.values()), "words")
-    return options
-
-
-Options = Annotated[
-    dict[Words, Words],
-    BeforeValidator(_keyed, json_schema_input_type=dict[str, str | None] | list[str]),
-    AfterValidator(_distinct),
-]
-
-
-class ReviewPolicy(BaseModel):
-    """Which rows a person sees. With no rule given, `max_error` is 0.05."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    max_error: float | None = Field(default=None, gt=0, lt=1, description="Error allowed in accepted rows.")
-    min_confidence: float | None = Field(default=None, ge=0, le=1, description="A plain threshold.")
-    budget: float | None = Field(default=None, ge=0, le=1, description="The riskiest share to review.")
-    audit: float | None = Field(default=None, ge=0, le=1, description="The share reviewed at random.")
-    always: tuple[Words, ...] = Field(default=(), description="Keys that are urgent if even plausible.")
-    watch: tuple[Words, ...] = Field(
-        default=(), max_length=limits.WATCHED, description="Words that make a row urgent, in any form."
-    )
-
-    @field_validator("always", "watch", mode="before")
-    @classmethod
-    def _one_or_many(cls, keys: object) -> object:
-        return (keys,) if isinstance(keys, str) else keys or ()
-
-    @field_validator("watch")
-    @classmethod
-    def _plain_words(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
-        for phrase in phrases:
-            if not any(map(str.isalnum, phrase)):
-                raise ValueError(f"{phrase!r} has no word to watch for")
-            if "*" in phrase:
-                raise ValueError(
-                    f"{phrase!r} needs no `*`. Write whole words; their other forms are found too"
-                )
-            if any(mark in phrase for mark in ",;|"):
-                raise ValueError(
-                    f"{phrase!r} would be read as one phrase. Write a list: [пожар, без сознания]"
-                )
-        return phrases
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        if sum(rule is not None for rule in (self.max_error, self.min_confidence, self.budget)) > 1:
-            raise ValueError("give only one of max_error, min_confidence and budget")
-        return self
-
-    @property
-    def target(self) -> float | None:
-        """The error rate that razbor stands behind, if that is the rule."""
-        if self.min_confidence is None and self.budget is None:
-            return self.max_error or DEFAULT_MAX_ERROR
-        return None
-
-    @property
-    def rule(self) -> str:
-        """As a task file would say it."""
-        rules = {"max_error": self.target, "min_confidence": self.min_confidence, "budget": self.budget}
-        return next(f"{name}: {value:g}" for name, value in rules.items() if value is not None)
-
-    @property
-    def audit_share(self) -> float:
-        if self.audit is not None:
-            return self.audit
-        return DEFAULT_AUDIT if self.target else 0.0
+# Versions and idempotency keys hold digests of definitions, so this order must stay.
+_SETTINGS = (
+    *("name", "type", "options", "question", "fields", "model", "embedder"),
+    *("reads", "review", "scoring", "questions"),
+)
 
 
 class Task(BaseModel):
-    """A question to decide. Options or a question left out here are taken from each row."""
+    """`Task(...)` makes the subclass that its `type` names, or a form if it has `questions`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    subject: ClassVar[Subject] = "text"
+    """What its rows are about."""
+
     name: Name
-    type: DecisionType = "choice"
-    options: Options | None = Field(default=None, description="Key to the words that the model reads.")
-    question: QuestionText | None = None
-    fields: Fields | None = Field(default=None, description="`extraction`: the values to judge.")
-    # Never stored: the path means nothing on another machine, and the entries live in Postgres.
-    registry: SkipJsonSchema[RegistryFile | None] = Field(default=None, exclude=True)
-    model: Words | None = Field(default=None, description="A Hub id, id@revision, or a folder.")
+    type: str
+    model: Words | None = Field(default=None, description="A Hub id, id@revision, a folder, or `none`.")
+    embedder: Words | None = Field(default=None, description="Likewise, for the types with options.")
+    reads: tuple[Name, ...] = Field(
+        default=(), max_length=limits.READ_COLUMNS, description="Other columns that count as evidence."
+    )
     review: ReviewPolicy = ReviewPolicy()
     scoring: Literal["auto", "exact"] = Field(default="auto", description="`exact` scores every option.")
-    # Never stored: scoring does not read them, and a new version would start with no calibration.
-    wordings: dict[Name, dict[Words, Words]] = Field(
-        default={}, exclude=True, description="For `train` and `compare`: by name, other words for some keys."
-    )
 
-    @field_validator("review", mode="before")
+    _lacks: ClassVar[tuple[str, ...]] = ()
+
+    def __new__(cls, /, **settings: Any) -> "Task":
+        return super().__new__(_TYPES.get(_type_of(settings), ChoiceTask) if cls is Task else cls)
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _empty_review(cls, review: object) -> object:
-        return {} if review is None else review
+    def _as_its_type(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if not isinstance(given, Mapping):
+            return validate(given)
+        if _type_of(given) not in _TYPES:
+            raise ValueError("type: one of boolean, choice, scale, extraction and match")
+        if cls is Task:
+            return _TYPES[_type_of(given)].model_validate(given)
+        foreign = {*_SETTINGS, "registry", "wordings"} - cls.model_fields.keys() | {*cls._lacks}
+        if strays := [name for name in given if name in foreign and given[name]]:
+            raise ValueError(cls._refusal(strays[0], _type_of(given)))
+        return validate({name: value for name, value in given.items() if name not in foreign})
+
+    @classmethod
+    def _refusal(cls, setting: str, type: str) -> str:
+        return f"a task of the type {type} has no `{setting}`"
+
+    @field_validator("reads", mode="before")
+    @classmethod
+    def _one_or_many(cls, columns: object) -> object:
+        return (columns,) if isinstance(columns, str) else columns or ()
+
+    @field_validator("reads")
+    @classmethod
+    def _each_once(cls, columns: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(map(fold, columns))) < len(columns):
+            raise ValueError("a column is named twice")
+        return columns
+
+    @property
+    def asked(self) -> Mapping[str | None, Question]:
+        """Its questions in order, by name. The question of a task with no `questions` has no name."""
+        assert isinstance(self, Question)
+        return {None: self}
+
+    @property
+    def is_form(self) -> bool:
+        return None not in self.asked
+
+    @property
+    def clue_columns(self) -> tuple[str, ...]:
+        """`reads`, as a row's clues are named."""
+        return tuple(map(fold, self.reads))
+
+    @property
+    def registry_file(self) -> RegistryFile | None:
+        return None
+
+    def definition(self) -> dict[str, Any]:
+        """As a task file would have it. Defaults are left out, so a setting added later changes no digest."""
+        given = self.model_dump(mode="json", exclude_defaults=True)
+        return {name: given[name] for name in _SETTINGS if name in given}
+
+    def changed(self, **settings: Any) -> "Task":
+        return parse(Task, dict(self) | settings, "The task")
+
+    def with_rule(self, **rule: float | None) -> "Task":
+        """With `max_error`, `min_confidence` or `budget` in place of every question's own rule."""
+        return self.changed(review=dict(self.review) | NO_RULE | rule)
+
+
+class _TaskWithOptions(OptionQuestion, Task):
+    _lacks = ("column",)
+
+
+class ChoiceTask(ChoiceQuestion, _TaskWithOptions):
+    """Options or a question left out here are taken from each row."""
+
+
+class BooleanTask(BooleanQuestion, _TaskWithOptions):
+    pass
+
+
+class ScaleTask(ScaleQuestion, _TaskWithOptions):
+    pass
+
+
+class ExtractionTask(ExtractionQuestion, Task):
+    subject = "response"
+    _lacks = ("model", "embedder", "reads")
+
+
+class MatchTask(MatchQuestion, Task):
+    subject = "name"
+    _lacks = ("embedder", "reads")
+
+    # Never stored: the path means nothing on another machine, and the entries live in Postgres.
+    registry: SkipJsonSchema[RegistryFile | None] = Field(default=None, exclude=True)
+
+    @property
+    def registry_file(self) -> RegistryFile | None:
+        return self.registry
+
+
+class FormTask(Task):
+    """Several questions about each row. `review` holds for each question that does not say otherwise."""
+
+    subject = "form"
+
+    type: Literal["form"] = "form"
+    questions: dict[Name, FormQuestion] = Field(min_length=1, max_length=limits.QUESTIONS)
+
+    @classmethod
+    def _refusal(cls, setting: str, type: str) -> str:
+        return f"a task with `questions` has no `{setting}` of its own. Put it under a question"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _types_are_the_questions(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("type", "form") != "form":
+            raise ValueError(cls._refusal("type", "form"))
+        return given
 
     @model_validator(mode="after")
-    def _settings_suit_the_type(self) -> Self:
-        given = {name: getattr(self, name) for name in ("options", "question", "fields", "registry", "model")}
-        given["review.always"] = self.review.always
-        allowed = _SETTINGS.get(self.type, _OPTION_SETTINGS)
-        if strays := [name for name, value in given.items() if value and name not in allowed]:
-            raise ValueError(f"a task of the type {self.type} has no `{strays[0]}`")
-        if self.type == "extraction" and not self.fields:
-            raise ValueError("a task of the type extraction needs `fields`")
-        return self
-
-    @model_validator(mode="after")
-    def _keys_agree(self) -> Self:
-        if self.type == "boolean" and self.options and set(self.options) != set(YES_NO):
-            raise ValueError("the keys of a boolean task are `yes` and `no`")
-        keys = self.shared_options
-        unknown = [key for key in self.review.always if keys and key not in keys]
-        if unknown:
-            raise ValueError(f"review.always names {unknown[0]!r}, which is not an option's key")
-        return self
-
-    @model_validator(mode="after")
-    def _wordings_fit(self) -> Self:
-        options = self.shared_options or {}
-        for name, words in self.wordings.items():
-            if name == OWN_WORDING:
-                raise ValueError(f"the task's own wording is named {name!r}, so no other can be")
-            if unknown := [key for key in words if key not in options]:
-                raise ValueError(f"the wording {name!r} names {unknown[0]!r}, which is not an option's key")
-            _refuse_repeats(list((options | words).values()), f"words in the wording {name!r}")
+    def _questions_are_apart(self) -> Self:
+        if odd := [name for name in self.questions if "=" in name]:
+            raise ValueError(f"the question {odd[0]!r} cannot have `=` in its name")
+        columns = [fold(own.column or name) for name, own in self.questions.items()]
+        if len(set(columns)) < len(columns) or len(set(map(fold, self.questions))) < len(columns):
+            raise ValueError("two questions have the same name or `column`")
+        if answers := [column for column in self.reads if fold(column) in columns]:
+            raise ValueError(f"`reads` names {answers[0]!r}, which holds a question's answers")
+        keys = {key for own in self.questions.values() for key in own.shared_options or ()}
+        if unknown := [key for key in self.review.always if key not in keys]:
+            raise ValueError(f"review.always names {unknown[0]!r}, which is no question's key")
         return self
 
     @property
-    def shared_options(self) -> dict[str, str] | None:
-        """The options that every row has, or None if each row brings its own."""
-        if self.type == "boolean":
-            return {key: (self.options or YES_NO)[key] for key in YES_NO}
-        return self.options
+    def asked(self) -> Mapping[str | None, OptionQuestion]:
+        return {name: self._under_the_policy(own) for name, own in self.questions.items()}
+
+    @property
+    def is_form(self) -> bool:
+        return True
+
+    def _under_the_policy(self, question: OptionQuestion) -> OptionQuestion:
+        always = tuple(key for key in self.review.always if key in (question.shared_options or ()))
+        general = self.review.model_copy(update={"always": always})
+        return question.model_copy(update={"review": question.review.over(general)})
+
+    def with_rule(self, **rule: float | None) -> Task:
+        questions = {
+            name: own.model_copy(update={"review": own.review.model_copy(update=NO_RULE)})
+            for name, own in self.questions.items()
+        }
+        return super().with_rule(**rule).changed(questions=questions)
+
+
+_TYPES: dict[str, type[Task]] = {
+    "choice": ChoiceTask,
+    "boolean": BooleanTask,
+    "scale": ScaleTask,
+    "extraction": ExtractionTask,
+    "match": MatchTask,
+    "form": FormTask,
+}
+
+
+def _type_of(given: Any) -> str:
+    return "form" if isinstance(given, Mapping) and "questions" in given else type_of(given)
+
+
+AnyTask = Annotated[
+    Annotated[ChoiceTask, Tag("choice")]
+    | Annotated[BooleanTask, Tag("boolean")]
+    | Annotated[ScaleTask, Tag("scale")]
+    | Annotated[ExtractionTask, Tag("extraction")]
+    | Annotated[MatchTask, Tag("match")]
+    | Annotated[FormTask, Tag("form")],
+    Discriminator(_type_of),
+    # Otherwise every error's place would start with the tag.
+    BeforeValidator(lambda given: Task.model_validate(given)),
+]
 
 
 def _without_file(task: Task) -> Task:
-    if task.registry is not None:
+    if task.registry_file is not None:
         raise ValueError(
             "`registry` names a file, which cannot be sent. Leave it out, and upload the registry"
         )
     return task
 
 
-SentTask = Annotated[Task, AfterValidator(_without_file)]
+SentTask = Annotated[AnyTask, AfterValidator(_without_file)]
 """From another machine. It must not make this one read its own files."""
 
 
 class TaskVersion(BaseModel):
-    """A task as stored, with its model pinned."""
+    """A task as stored, with its models pinned."""
 
-    task: Task
+    task: AnyTask
     version: int
     model: str
+    embedder: str | None = Field(description="Null until the first fit, unless the task names one.")
     registry: int = Field(
         default=0, description="`match`: a number that grows with each change to the registry."
     )

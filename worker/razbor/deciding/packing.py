@@ -3,7 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,7 +17,7 @@ State = TypeVar("State")
 
 
 def pack(state: object) -> bytes:
-    """`state` is a dataclass of numbers, arrays, None and other such dataclasses."""
+    """`state` is a dataclass of numbers, arrays, None, other such dataclasses and tuples of them."""
     buffer = io.BytesIO()
     np.savez_compressed(buffer, allow_pickle=False, format=FORMAT, **_flatten(state, "state"))
     return buffer.getvalue()
@@ -41,6 +41,9 @@ def unpack(kind: type[State], packed: bytes) -> State:
 def _flatten(value: Any, path: str) -> dict[str, Any]:
     if value is None:
         return {}
+    if isinstance(value, tuple) and all(map(is_dataclass, value)):
+        parts = (_flatten(part, f"{path}.{place}") for place, part in enumerate(value))
+        return {f"{path}.length": len(value)} | {key: leaf for part in parts for key, leaf in part.items()}
     if isinstance(value, csr_array):
         names = ["data", "indices", "indptr", "shape"]
     elif is_dataclass(value):
@@ -61,6 +64,8 @@ def _restore(hint: Any, arrays: Mapping[str, Any], path: str) -> Any:
         parts = tuple(arrays[f"{path}.{name}"] for name in ("data", "indices", "indptr"))
         return csr_array(parts, tuple(arrays[f"{path}.shape"]))
     kind = (get_args(hint) or (hint,))[0]
+    if get_origin(hint) is tuple:
+        return tuple(_restore(kind, arrays, f"{path}.{place}") for place in range(arrays[f"{path}.length"]))
     return kind(
         **{name: _restore(own, arrays, f"{path}.{name}") for name, own in get_type_hints(kind).items()}
     )

@@ -33,10 +33,18 @@ def loss_and_slope(logits: Floats, answers: Ints) -> tuple[float, Floats]:
     return float((np.log(totals) - shifted[rows, answers]).sum(dtype=np.float64)), slope
 
 
-def descend(objective: Callable[[Floats], tuple[float, Floats]], start: Floats, steps: int = 200) -> Floats:
+def descend(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    steps: int = 200,
+    lowest: float | None = None,
+) -> Floats:
     """Minimise a function that returns its value and its gradient."""
     limits = {"maxiter": steps, "ftol": 1e-6}
-    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", options=limits).x)
+    bounds = None if lowest is None else [(lowest, None)] * len(start)
+    return np.asarray(
+        minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
+    )
 
 
 def fit_linear(

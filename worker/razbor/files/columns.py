@@ -1,12 +1,11 @@
 """Which header is the id, the text, the label, the question and the options."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
-from razbor.contracts.table import NO_COLUMN, ColumnNames, Subject
+from razbor.contracts.table import NO_COLUMN, ColumnNames, Subject, fold
 
 # Headers of one rank are equally likely, so two of them are ambiguous. A later rank is tried only
 # when the earlier one finds nothing: "Описание" beside "Текст обращения" is some other column.
@@ -42,6 +41,8 @@ _NAMES = [
 ]
 _PARTS: dict[Subject, dict[str, list[set[str]]]] = {
     "text": _USUAL,
+    # Its labels are in a column for each question.
+    "form": {part: _USUAL[part] for part in ("text", "id")},
     "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
     "response": {part: _USUAL[part] for part in ("text", "label", "id")} | {"response": [{"response"}]},
 }
@@ -54,6 +55,8 @@ _SHOWN_CHARACTERS = 40
 def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool = False) -> ColumnNames:
     """The headers that play each part: those in `names`, otherwise the usual ones."""
     check_width(len(headers))
+    if names.subject == "form" and names.label is not None:
+        raise InputError("A task with `questions` takes no label column. Give each question its `column`.")
     found = {"date": NO_COLUMN} if names.date == NO_COLUMN else {}
     for part, matches in candidates(headers, names, labelled=labelled).items():
         asked = getattr(names, part)
@@ -66,7 +69,7 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
             raise InputError(f"Several columns could be the {part}: {listed(matches)}. {advice}")
         elif asked is not None or part in (main_part(names), "label"):
             missing = (
-                f"{names.subject if part == 'text' else part} column"
+                f"{'name' if (part, names.subject) == ('text', 'name') else part} column"
                 if asked is None
                 else f"column {asked!r}"
             )
@@ -86,9 +89,7 @@ def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) ->
     taken = {fold(name) for name in asked.values()}
     found = {}
     came = {key for _, key in folded if labelled and _CAME.fullmatch(key) and not _NOT_CAME.search(key)}
-    dates = (
-        {} if names.date == NO_COLUMN else {"date": [came, _ANY_DATE if names.subject == "text" else set()]}
-    )
+    dates = {} if names.date == NO_COLUMN else {"date": [came, _ANY_DATE if names.of_requests else set()]}
     for part, ranks in (_PARTS[names.subject] | dates).items():
         if part not in asked:
             if labelled or part not in _LABELLED_ONLY:
@@ -105,12 +106,6 @@ def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) ->
 def check_width(columns: int) -> None:
     if columns > limits.COLUMNS:
         raise LimitError(f"There are more than {limits.COLUMNS:,} columns. Remove those you do not need.")
-
-
-def fold(name: str) -> str:
-    """A name without the differences that people do not notice: case, spacing, invisible marks."""
-    name = unicodedata.normalize("NFC", name).replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def listed(names: Iterable[str]) -> str:

@@ -30,9 +30,10 @@ def write_csv(
         text = orjson.dumps(values)[1:-1].decode()
         return text.replace("null", "").replace(",", separator).replace(".", point)
 
+    in_numbers = layout.probability_columns != ["probabilities"]
     # Without a byte-order mark Excel takes the file for Windows-1251.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         file.write(separator.join(map(cell, layout.header)) + "\r\n")
         for before, probabilities, after in layout.parts(results):
-            middle = numbers(probabilities) if layout.option_keys or layout.fields else cell(probabilities[0])
+            middle = numbers(probabilities) if in_numbers else cell(probabilities[0])
             file.write(separator.join([*map(cell, before), middle, *map(cell, after)]) + "\r\n")

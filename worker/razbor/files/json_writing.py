@@ -1,31 +1,32 @@
 """Results as JSON Lines or a JSON array."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from razbor.files.layout import OUTCOME_FIELDS, ExportRow, input_names
+from razbor.files.layout import FORM_FIELDS, OUTCOME_FIELDS, ExportRow, Layout, input_names
 
 
-def write_jsonl(path: Path, columns: Sequence[str], results: Iterable[ExportRow]) -> None:
+def write_jsonl(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None:
     with path.open("wb") as file:
-        file.writelines(row + b"\n" for row in _objects(columns, results))
+        file.writelines(row + b"\n" for row in _objects(layout, results))
 
 
-def write_json(path: Path, columns: Sequence[str], results: Iterable[ExportRow]) -> None:
+def write_json(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None:
     with path.open("wb") as file:
         file.write(b"[")
-        file.writelines((b",\n" if i else b"\n") + row for i, row in enumerate(_objects(columns, results)))
+        file.writelines((b",\n" if i else b"\n") + row for i, row in enumerate(_objects(layout, results)))
         file.write(b"\n]\n")
 
 
 def json_line(cells: Mapping[str, Any], outcome: Mapping[str, Any]) -> bytes:
     """One row of JSON Lines, with its line end."""
-    if not OUTCOME_FIELDS.isdisjoint(cells):
-        cells = dict(zip(input_names(cells).values(), cells.values(), strict=True))
+    reserved = FORM_FIELDS if "questions" in outcome else OUTCOME_FIELDS
+    if not reserved.isdisjoint(cells):
+        cells = dict(zip(input_names(cells, reserved).values(), cells.values(), strict=True))
     return _encoded({**cells, **outcome}) + b"\n"
 
 
@@ -34,10 +35,11 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else _encoded(value).decode()
 
 
-def _objects(columns: Sequence[str], results: Iterable[ExportRow]) -> Iterator[bytes]:
-    names = input_names(columns)
+def _objects(layout: Layout, results: Iterable[ExportRow]) -> Iterator[bytes]:
+    reserved = layout.reserved
+    names = input_names(layout.columns, reserved)
     for cells, outcome in results:
-        if not OUTCOME_FIELDS.isdisjoint(cells):
+        if not reserved.isdisjoint(cells):
             cells = {names[column]: value for column, value in cells.items()}
         yield _encoded({**cells, **outcome})
 

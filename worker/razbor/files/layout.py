@@ -7,6 +7,10 @@ from typing import Any
 BEFORE_PROBABILITIES = ("status", "choice", "confidence")
 AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "path")
 OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *AFTER_PROBABILITIES))
+FORM_FIELDS = OUTCOME_FIELDS | {"questions"}
+_OF_QUESTIONS = ("answer", "status", "confidence")
+_OF_FORM = ("status", "reason", "model", "calibration")
+_PREFIXES = tuple(f"{part}:" for part in _OF_QUESTIONS)
 
 # A row's input cells, and its outcome.
 ExportRow = tuple[Mapping[str, Any], Mapping[str, Any]]
@@ -14,14 +18,16 @@ ExportRow = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 def is_output(columns: Collection[str]) -> bool:
     """Whether a row comes from a results file, even one that somebody has trimmed."""
-    return "choice" in columns and "confidence" in columns
+    return ("choice" in columns and "confidence" in columns) or any(
+        str(column).startswith(_PREFIXES) for column in columns
+    )
 
 
 def is_outcome(column: str) -> bool:
     name = column
     while name.startswith("input_"):
         name = name.removeprefix("input_")
-    return name in OUTCOME_FIELDS or name.startswith(("p:", "answer:", "value:"))
+    return name in FORM_FIELDS or name.startswith(("p:", "value:", *_PREFIXES))
 
 
 def input_names(columns: Collection[str], reserved: Collection[str] = OUTCOME_FIELDS) -> dict[str, str]:
@@ -43,13 +49,22 @@ class Layout:
     """Results as a flat table. `columns` is every input column that occurs in them, in order."""
 
     columns: Sequence[str]
-    option_keys: Sequence[str]
+    option_keys: Sequence[str] = ()
     fields: Sequence[str] = ()
     for_machines: Collection[str] = ()
     """Input columns that a workbook leaves out: no person reads them, and no cell would hold them."""
+    questions: Sequence[str] = ()
+    """Of a form. Its table has a few columns for each, and no probabilities."""
+
+    @property
+    def reserved(self) -> frozenset[str]:
+        """The fields of an outcome."""
+        return FORM_FIELDS if self.questions else OUTCOME_FIELDS
 
     @property
     def probability_columns(self) -> list[str]:
+        if self.questions:
+            return [f"confidence:{name}" for name in self.questions]
         return [f"p:{key}" for key in self.option_keys or self.fields] or ["probabilities"]
 
     @property
@@ -58,13 +73,30 @@ class Layout:
 
     @property
     def header(self) -> list[str]:
-        own = self._field_columns + self.probability_columns
-        inputs = input_names(self.columns, OUTCOME_FIELDS.union(own))
-        return [*inputs.values(), *BEFORE_PROBABILITIES, *own, *AFTER_PROBABILITIES]
+        if self.questions:
+            own = [*(f"{part}:{name}" for part in _OF_QUESTIONS for name in self.questions), *_OF_FORM]
+        else:
+            own = [
+                *BEFORE_PROBABILITIES,
+                *self._field_columns,
+                *self.probability_columns,
+                *AFTER_PROBABILITIES,
+            ]
+        return [*input_names(self.columns, self.reserved.union(own)).values(), *own]
 
     def parts(self, results: Iterable[ExportRow]) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
         """Each row's values before, in and after the probability columns."""
         for cells, outcome in results:
+            if self.questions:
+                answers, states, confidences = (
+                    [own[part] for own in outcome["questions"].values()] for part in _OF_QUESTIONS
+                )
+                yield (
+                    [*map(cells.get, self.columns), *answers, *states],
+                    confidences,
+                    [*map(outcome.get, _OF_FORM)],
+                )
+                continue
             before = [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)]
             probabilities = outcome.get("probabilities")
             if self.fields:

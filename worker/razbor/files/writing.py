@@ -35,9 +35,9 @@ def write_results(path: Path, layout: Layout, rows: Iterable[ExportRow]) -> None
     with about_file(str(path)), complete_or_absent(path) as draft:
         match format_of(path.name):
             case "jsonl":
-                write_jsonl(draft, layout.columns, rows)
+                write_jsonl(draft, layout, rows)
             case "json":
-                write_json(draft, layout.columns, rows)
+                write_json(draft, layout, rows)
             case "csv":
                 # With a point, Russian Excel reads 0.95 as text and 1.5 as the first of May.
                 write_csv(draft, layout, rows, separator=";", point=",")

@@ -15,9 +15,9 @@ from openpyxl.utils.escape import unescape
 
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
-from razbor.contracts.table import ColumnNames, Table
+from razbor.contracts.table import ColumnNames, Table, fold
 from razbor.files import decoding, grid
-from razbor.files.columns import check_width, fold, listed
+from razbor.files.columns import check_width, listed
 from razbor.files.formats import XLSX_ROWS
 
 # Sheets of real data shrink 5 to 50 times in a zip.

@@ -1,7 +1,7 @@
 """From the records that a producer sent to checked rows."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -10,10 +10,11 @@ from pydantic_core import PydanticSerializationError, to_json
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, LimitError
 from razbor.contracts.nesting import too_deep
-from razbor.contracts.row import Reading, Row
+from razbor.contracts.result import Answer
+from razbor.contracts.row import Clues, Parsed, Row
 from razbor.contracts.table import ColumnNames, Record, Table
 from razbor.contracts.validation import as_text, explain, storable
-from razbor.kinds.kind import Kind
+from razbor.kinds.reader import RowReader
 
 Rows = Table | Iterable[Mapping[str, Any] | str]
 
@@ -23,7 +24,8 @@ class Checked(NamedTuple):
     text: str
     question: str | None = None
     options: dict[str, str] | None = None
-    reading: Reading | None = None
+    parsed: Parsed | None = None
+    clues: Clues | None = None
 
 
 def table_of(rows: Rows) -> Table:
@@ -39,8 +41,8 @@ def _record(number: int, row: object) -> Record:
     return Record(number, row if isinstance(row, Mapping) else {"text": row})
 
 
-def text_of(kind: Kind, cells: Mapping[str, Any], names: ColumnNames) -> Any:
-    columns = kind.text_columns(cells, names)
+def text_of(reader: RowReader, cells: Mapping[str, Any], names: ColumnNames) -> Any:
+    columns = reader.text_columns(cells, names)
     if len(columns) == 1:
         return cells[columns[0]]
     return " ".join(text for column in columns if isinstance(text := as_text(cells[column]), str))
@@ -50,19 +52,47 @@ def id_of(cells: Mapping[str, Any], names: ColumnNames) -> Any:
     return cells.get(names.id or "id")
 
 
-def checked(kind: Kind, record: Record, names: ColumnNames) -> Checked:
+def checked(reader: RowReader, record: Record, names: ColumnNames) -> Checked:
     """Raises InputError with the cause alone; the caller adds the line."""
     if record.error is not None:
         raise InputError(record.error)
     cells = record.cells
-    fields = {"id": id_of(cells, names), "text": text_of(kind, cells, names)}
-    for field in kind.own_fields():
+    fields = {"id": id_of(cells, names), "text": text_of(reader, cells, names)}
+    for field in reader.own_fields:
         fields[field] = cells.get(getattr(names, field) or field)
     try:
         row = Row.model_validate(fields)
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    return Checked(row.id, row.text, row.question, row.options, kind.read(row))
+    return Checked(row.id, row.text, row.question, row.options, reader.parse(row), reader.clues(cells))
+
+
+def label_column(columns: Collection[str], names: ColumnNames) -> str:
+    return names.label or ("label" if "label" in columns else "answer")
+
+
+def given_label(cells: Mapping[str, Any], names: ColumnNames) -> Answer | None:
+    """Of a task with one question."""
+    column = label_column(cells, names)
+    given, listed = cells.get(column), cells.get(names.options or "options")
+    # Ru-Jev's lines give the answer as an index into their options.
+    if column == "answer" and type(given) is int and isinstance(listed, list):
+        if not 0 <= given < len(listed):
+            raise InputError(f"the answer {given} is not an index into its {len(listed)} options")
+        given = listed[given]
+    return as_label(given)
+
+
+def as_label(given: object) -> Answer | None:
+    """None if the cell is empty."""
+    if given != given:  # A table library's NaN.
+        return None
+    if isinstance(given, dict):
+        return {str(as_text(name)): value for name, value in given.items()}
+    given = as_text(given)
+    if given is not None and not isinstance(given, str):
+        raise InputError("the label is not a text")
+    return (given or "").strip() or None
 
 
 def cells_json(record: Record) -> str:

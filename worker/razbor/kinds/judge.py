@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -23,7 +23,7 @@ class Verdict:
     confidence: float
     probabilities: Floats
     path: str
-    held: Reason | None = None
+    obstacle: Reason | None = None
     """Why a person must see the row, whatever its confidence."""
     urgency: float = 0.0
     passage: tuple[int, int] | None = None
@@ -43,12 +43,16 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows about to be claimed. `verdicts` judges so many of the first, outside any transaction."""
+    """Rows about to be claimed. `verdicts` judges so many of the first by slot, outside any transaction."""
 
     weights: Sequence[int]
     """Each row's cost in any unit, or zeros if all rows cost alike."""
-    verdicts: Callable[[int], list[Verdict]]
+    verdicts: Callable[[int], list[list[Verdict]]]
     save: Callable[[Connection], None] = lambda _: None
+
+
+KnownLabels = Callable[[], Mapping[int, Mapping[int, Label]]]
+"""Looks up, by slot and row, the labels that the rows' texts have by now, be they newer than the calibration."""
 
 
 class Judge(ABC):
@@ -59,15 +63,17 @@ class Judge(ABC):
         """Called before each claim, so that a model's failure to load is never blamed on a row."""
 
     @abstractmethod
-    def batch(self, connection: Connection, rows: Sequence[Context], *, transient: bool) -> Batch: ...
+    def batch(
+        self, connection: Connection, rows: Sequence[Context], known: KnownLabels, *, cache: bool
+    ) -> Batch:
+        """With `cache`, stored scores are used."""
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """What a fit is given."""
+    """What a fit is given of one question."""
 
     labels: list[Label]
-    embedder: str
     awaited: frozenset[str] = frozenset()
     """Pools whose rows wait for this fit, so their labels must be among those that it judges."""
 
@@ -83,3 +89,9 @@ class Fit:
     losses: dict[str, float]
     learned_none: bool = False
     flags: list[Flags] = field(default_factory=list)
+    informants: Sequence[int] = ()
+    """The slots whose probabilities correct its own."""
+    columns: Sequence[int] = ()
+    """Likewise, places in the task's `reads`."""
+    related: Sequence[int] = ()
+    links: bytes | None = None

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 from uuid import UUID
@@ -10,7 +11,7 @@ from uuid import UUID
 import orjson
 
 from razbor.contracts.job import Lane
-from razbor.contracts.row import Context, Reading
+from razbor.contracts.row import Clues, Context, Parsed
 
 Source = Literal["history", "example", "review", "correction"]
 
@@ -27,12 +28,14 @@ class Fact(NamedTuple):
     """With which the row came to a person whatever it said. 0 if it was picked; None if nobody noted it."""
     dated: datetime | None = None
     """When the request came. History may not say."""
+    question_id: int = 0
     version_id: int = 0
     """Its options were on offer."""
     external_id: str | None = None
     author: str | None = None
     job_id: int | None = None
     position: int | None = None
+    slot: int | None = None
     reason: str | None = None
     """Why the row was in review."""
     pool: str | None = None
@@ -42,7 +45,8 @@ class Fact(NamedTuple):
     text: str = ""
     question: str | None = None
     options: dict[str, str] | None = None
-    reading: Reading | None = None
+    parsed: Parsed | None = None
+    clues: Clues | None = None
     # The store adds the rest.
     stored_at: datetime | None = None
     lane: Lane | None = None
@@ -55,10 +59,18 @@ def text_digest(row: Context) -> UUID:
     """Texts that differ only in case, spacing and punctuation are one text."""
     plain = unicodedata.normalize("NFKC", row.text).casefold().replace("ё", "е")
     same = [_WORD.findall(plain) or [row.text.strip()], row.question, sorted((row.options or {}).items())]
-    encoded = orjson.dumps(same if row.reading is None else [*same, row.reading["identity"]])
+    encoded = orjson.dumps(same if row.parsed is None else [*same, row.parsed["identity"]])
     return UUID(bytes=hashlib.blake2b(encoded, digest_size=16).digest())
 
 
+def request_key(digest: UUID, clues: Clues | None, columns: Sequence[str]) -> UUID:
+    """One text from two districts is two requests, and may rightly have two answers."""
+    read = [(column, clues[column]) for column in sorted(columns) if column in clues] if clues else None
+    return (
+        UUID(bytes=hashlib.blake2b(orjson.dumps([digest, read]), digest_size=16).digest()) if read else digest
+    )
+
+
 def fact_about(row: Context, answer: str, source: Source, *, blind: bool, chance: float | None) -> Fact:
-    content = {name: getattr(row, name) for name in ("text", "question", "options", "reading")}
+    content = {name: getattr(row, name) for name in ("text", "question", "options", "parsed", "clues")}
     return Fact(text_digest(row), answer, source, blind, chance, **content)

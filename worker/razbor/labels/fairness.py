@@ -6,7 +6,7 @@ today's options on offer, and is of today's flow.
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
@@ -15,9 +15,9 @@ from uuid import UUID
 from razbor.contracts.job import LANES
 from razbor.contracts.labels import Unfair
 from razbor.contracts.result import Reason
-from razbor.contracts.row import Reading
+from razbor.contracts.row import Clues, Parsed
 from razbor.labels import pools
-from razbor.labels.facts import Fact
+from razbor.labels.facts import Fact, request_key
 
 OLDEST = timedelta(days=365)
 # An answer given under a suggestion may be a mere confirmation.
@@ -26,22 +26,24 @@ _SUGGESTED_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Terms:
-    """What a version of a task asks of its labels. By default, nothing."""
+    """What one question of a version asks of its labels. By default, nothing."""
 
     keys: Collection[str] | None = None
     """The answers on offer."""
-    alike: Collection[int] | None = None
+    same_question: Collection[int] | None = None
     """The versions that asked the same question with the same keys."""
     fair_since: datetime | None = None
     """When the flow last changed."""
     seen: Collection[UUID] = ()
     """The texts that its checkpoint was trained on."""
+    clue_columns: Sequence[str] = ()
 
 
 @dataclass(slots=True)
 class Label:
-    """All that is known of one distinct text."""
+    """All that is known of one distinct text with its clues."""
 
+    key: UUID
     fact: Fact
     """The one whose answer holds."""
     requests: Sequence[Fact]
@@ -80,8 +82,12 @@ class Label:
         return self.fact.options
 
     @property
-    def reading(self) -> Reading | None:
-        return self.fact.reading
+    def parsed(self) -> Parsed | None:
+        return self.fact.parsed
+
+    @property
+    def clues(self) -> Clues | None:
+        return self.fact.clues
 
     def support(self) -> tuple[float, float]:
         """The weight of the answers that agree with the one that holds, and of all that it did not correct."""
@@ -113,35 +119,44 @@ def labels_of(facts: Sequence[Fact], terms: Terms) -> list[Label]:
     for fact in facts:
         by_text[fact.digest].append(fact)
     rule, labels = _Rule(facts, terms), []
-    for digest, own in by_text.items():
-        requests, given = _standing(own)
+    for key, given in _by_request(by_text.values(), terms.clue_columns):
+        requests = _last_answers(given)
         if terms.keys is not None:
             requests = [fact for fact in requests if fact.answer in terms.keys]
         if not requests:
             continue
         chosen = requests[0] if len(requests) == 1 else _chosen(requests, terms)
-        seen = digest in terms.seen
+        seen = chosen.digest in terms.seen
         drawn, unfair, sampled = rule.judge(given, seen=seen)
         current = rule.outdated(chosen) is None
-        labels.append(Label(chosen, requests, unfair, sampled, (drawn or chosen).answer, seen, current))
+        labels.append(Label(key, chosen, requests, unfair, sampled, (drawn or chosen).answer, seen, current))
     return labels
 
 
-def _standing(facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
-    """Of one text: the last answer to each request, and the answers that may have been drawn.
+def _by_request(
+    texts: Iterable[list[Fact]], clue_columns: Sequence[str]
+) -> Iterator[tuple[UUID, list[Fact]]]:
+    """The facts that stand, by text and clues. An import replaces what earlier ones said of its texts."""
+    for facts in texts:
+        if len(facts) > 1:
+            imports = (fact.stored_at for fact in facts if fact.job_id is None and fact.stored_at)
+            last = max(imports, default=None)
+            facts = [fact for fact in facts if fact.job_id is not None or fact.stored_at == last]
+        if not clue_columns:
+            yield facts[0].digest, facts
+            continue
+        by_key: defaultdict[UUID, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            by_key[request_key(fact.digest, fact.clues, clue_columns)].append(fact)
+        yield from by_key.items()
 
-    An import replaces what earlier ones said. A correction does not undo the draw of its row.
-    """
-    if len(facts) == 1:
-        return facts, facts
-    last_import = max(
-        (fact.stored_at for fact in facts if fact.job_id is None and fact.stored_at), default=None
-    )
-    given = [fact for fact in facts if fact.job_id is not None or fact.stored_at == last_import]
-    requests = {
-        (fact.job_id, fact.position if fact.job_id else place): fact for place, fact in enumerate(given)
-    }
-    return list(requests.values()), given
+
+def _last_answers(given: list[Fact]) -> list[Fact]:
+    """To each row. The earlier ones stay among the `given`: a correction does not undo the draw of its row."""
+    if len(given) == 1:
+        return given
+    last = {(fact.job_id, fact.position if fact.job_id else place): fact for place, fact in enumerate(given)}
+    return list(last.values())
 
 
 def _chosen(requests: list[Fact], terms: Terms) -> Fact:
@@ -149,11 +164,11 @@ def _chosen(requests: list[Fact], terms: Terms) -> Fact:
     if corrections := [fact for fact in requests if fact.source == "correction"]:
         return corrections[-1]
     votes = Counter(fact.answer for fact in requests)
-    return max(reversed(requests), key=lambda fact: (_is_alike(fact, terms), votes[fact.answer]))
+    return max(reversed(requests), key=lambda fact: (_is_same_question(fact, terms), votes[fact.answer]))
 
 
-def _is_alike(fact: Fact, terms: Terms) -> bool:
-    return terms.alike is None or fact.version_id in terms.alike
+def _is_same_question(fact: Fact, terms: Terms) -> bool:
+    return terms.same_question is None or fact.version_id in terms.same_question
 
 
 class _Rule:
@@ -192,7 +207,7 @@ class _Rule:
         return self.outdated(fact) if fact.blind else "not blind"
 
     def outdated(self, fact: Fact) -> Unfair | None:
-        if not _is_alike(fact, self._terms) or not (
+        if not _is_same_question(fact, self._terms) or not (
             self._terms.keys is None or fact.answer in self._terms.keys
         ):
             return "other options"

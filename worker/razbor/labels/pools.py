@@ -1,4 +1,4 @@
-"""Pools: rows that wait for people and differ from the flow, so that only their own answers may release them.
+"""Pools: rows that wait for people and differ from the flow, so that only their own answers may let them be accepted.
 
 A pool's name is stored with its reviews, its labels and the thresholds that a calibration found for it.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from razbor.contracts.job import LANES, Lane
 from razbor.contracts.result import Reason
 
-HELD = (Reason.UNCONFIRMED, Reason.RECALLED)
+UNTESTED = (Reason.UNCONFIRMED, Reason.RECALLED)
 """The reasons of rows whose pool is answered blind, until it has a threshold of its own."""
 REJECTED = (Reason.LOW_CONFIDENCE, Reason.UNFAMILIAR)
 

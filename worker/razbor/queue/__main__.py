@@ -20,7 +20,7 @@ def main(name: str, processes: int, parent: int, served: list[str]) -> int:
     app.conf.include = ["razbor.queue.tasks"]
     app.steps["consumer"].add(DropRubbish)
     status = WorkerStatus(name=name, queues=served, processes=processes, models=settings.served_models)
-    sweeper = Sweeper(database, broker, status, settings.embedder)
+    sweeper = Sweeper(database, broker, status)
     signals.worker_ready.connect(lambda **_: sweeper.start(), weak=False)
     worker = app.Worker(
         hostname=name,

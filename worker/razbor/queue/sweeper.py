@@ -23,11 +23,9 @@ _FROZEN = timedelta(seconds=20)
 
 
 class Sweeper:
-    def __init__(self, database: Database, broker: Broker, worker: WorkerStatus, embedder: str) -> None:
+    def __init__(self, database: Database, broker: Broker, worker: WorkerStatus) -> None:
         self._database, self._broker = database, broker
         self._worker = worker
-        # Once, at the start: workers whose settings differ must not take turns at refitting.
-        self._embedder_to_check = embedder if queues.LEARN in worker.queues else None
         self._stopping = threading.Event()
         self._reporting = threading.Lock()
 
@@ -64,9 +62,6 @@ class Sweeper:
             workers.end_frozen(connection, _FROZEN)
         for lane in LANES:
             self._broker.wake(sweep.stalled(self._database, lane, self._broker.waiting(queues.of_lane(lane))))
-        if self._embedder_to_check is not None:
-            sweep.follow_embedder(self._database, self._embedder_to_check)
-            self._embedder_to_check = None
         batons, owed = sweep.tend(self._database)
         self._broker.wake(batons)
         if owed and not self._broker.waiting(queues.LEARN):

@@ -72,7 +72,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def try_lock(self, purpose: str, number: int) -> Iterator[bool]:
+    def try_lock(self, purpose: str, number: int = 0) -> Iterator[bool]:
         """Whether this process holds the lock, which dies with its connection."""
         with outages(), self.engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
@@ -137,3 +137,8 @@ def pages(connection: Connection, select: str) -> Iterator[Sequence[Any]]:
 def dumps(value: object) -> str:
     """JSON for a parameter. Many rows travel fastest as one document; NaN becomes null."""
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def skip_the_disk(connection: Connection) -> None:
+    """Commit without waiting for the disk, for what its caller can simply ask again after a crash."""
+    run(connection, "SET LOCAL synchronous_commit = off")

@@ -6,8 +6,8 @@ import numpy as np
 
 from razbor.contracts.comparison import Comparison, Overlap
 from razbor.contracts.errors import InputError
+from razbor.contracts.options import OWN_WORDING
 from razbor.contracts.settings import Settings
-from razbor.contracts.task import OWN_WORDING
 from razbor.scoring import models
 from razbor.scoring.checkpoints import locate
 from razbor.scoring.checkpoints.seen import Seen

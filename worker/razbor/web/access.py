@@ -11,13 +11,14 @@ from fastapi import APIRouter, Depends, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from razbor.client.client import Client
 from razbor.client.keys import Keys
 from razbor.contracts import limits
 from razbor.contracts.errors import AuthenticationError, ForbiddenError, UnavailableError
 from razbor.contracts.http import Invalid, Refusal
 from razbor.contracts.keys import Caller, Role
 from razbor.web.bodies import LimitedRequest
-from razbor.web.site import site_of
+from razbor.web.site import ThisSite, site_of
 
 COOKIE = "razbor_sign_in"
 
@@ -95,3 +96,11 @@ async def _caller_of(request: Request) -> Caller:
 
 
 ThisCaller = Annotated[Caller, Depends(_caller_of)]
+
+
+async def _client_of(site: ThisSite, caller: ThisCaller) -> Client:
+    return site.client.within(caller.reach)
+
+
+ThisClient = Annotated[Client, Depends(_client_of)]
+"""Limited to what the caller may reach."""

@@ -8,6 +8,7 @@ import numpy as np
 from razbor.contracts.errors import ModelError
 from razbor.deciding.inputs import Floats, Score, Texts, ask
 from razbor.deciding.options.blend import Blend, shortlist
+from razbor.deciding.options.joining import Join
 from razbor.deciding.options.repeats import Repeats
 from razbor.deciding.options.signals import Signals
 from razbor.deciding.options.stacker import Stacker
@@ -36,6 +37,7 @@ class Classifier:
     blend: Blend | None = None
     watch: PassageWatch | None = None
     repeats: Repeats | None = None
+    join: Join | None = None
 
     @staticmethod
     def of(temperature: Temperature, options: int) -> "Classifier":

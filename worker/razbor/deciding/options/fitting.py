@@ -1,4 +1,4 @@
-"""From labels to a predictor: candidates compete out of fold, and the cheapest good one wins."""
+"""From labels to a classifier: candidates compete out of fold, and the cheapest good one wins."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -25,13 +25,17 @@ JUDGING = (20_000, 500)
 
 @dataclass(frozen=True)
 class ClassifierFit:
-    """`probabilities` are the predictor's out-of-fold output for the labels at `rows`."""
+    """`probabilities` are the classifier's out-of-fold output for the labels at `rows`.
 
-    predictor: Classifier
+    `groups` has a number for every label, in the caller's order. Near-duplicates share one.
+    """
+
+    classifier: Classifier
     rows: Ints
     probabilities: Floats
     losses: dict[str, float]
     familiarity: Floats | None = None
+    groups: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ def fit(
     answers: Ints,
     fair: Mask,
     options: OptionWords,
-    score: Score,
+    score: Score | None,
     *,
     shipped: Temperature,
     exact: bool,
@@ -92,7 +96,7 @@ def fit(
     """`answers` are option indices, with len(options.words) for "none of these".
 
     Labels that the cross-encoder has `seen` in training teach the signals, and say nothing of its scores.
-    Where not all labels can be judged, the `first` ones are.
+    Where not all labels can be judged, the `first` ones are. With no `score`, the signals decide alone.
     """
     seen = np.zeros(len(texts), bool) if seen is None else seen
     first = np.zeros(len(texts), bool) if first is None else first
@@ -100,15 +104,14 @@ def fit(
         raise InputError("There are no labels to learn from. Import some with `razbor learn`.")
     # Ordered by a hash of the text, the probe stays mostly the same as labels arrive, and so stays cached.
     order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair, ~first, seen))
-    signals, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
-    rows = order[leaders]
+    signals, groups, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
+    rows, groups = order[leaders], groups[np.argsort(order)]
     stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
-    labels = _Labels(
-        rows, answers[rows], held_out, len(options.words), len(texts), score, int(np.sum(~seen[rows]))
-    )
-    if not labels.unseen:
-        predictor = Classifier(shipped, labels.options, signals, stacker)
-        return ClassifierFit(predictor, rows, np.exp(held_out), {}, evidence.familiarity)
+    unseen = int(np.sum(~seen[rows]))
+    if score is None or not unseen:
+        classifier = Classifier(shipped, len(options.words), signals, stacker)
+        return ClassifierFit(classifier, rows, np.exp(held_out), {}, evidence.familiarity, groups)
+    labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score, unseen)
 
     # If scoring every option wins, more rows must be scored that way anyhow, and they check the verdict.
     for budget in (JUDGING,) if exact else (EXACT_PROBE, JUDGING):
@@ -124,16 +127,18 @@ def fit(
         if winner not in ("blend", "temperature"):
             break
 
-    predictor = Classifier(plain, labels.options, signals, stacker)
+    classifier = Classifier(plain, labels.options, signals, stacker)
     if winner == "temperature":
         # The signals stay, to tell an unfamiliar text.
-        predictor, held_out = replace(predictor, stacker=None), plain_held_out
+        classifier, held_out = replace(classifier, stacker=None), plain_held_out
     elif winner != "signals":
         cutoff = CASCADES.get(winner, 0)
         blend, held_out = labels.blend(labels.scores(cutoff, JUDGING), cutoff, scale)
-        predictor = replace(predictor, blend=blend)
+        classifier = replace(classifier, blend=blend)
     judged, losses = slice(len(held_out)), comparable_losses(candidates)
-    return ClassifierFit(predictor, rows[judged], np.exp(held_out), losses, evidence.familiarity[judged])
+    return ClassifierFit(
+        classifier, rows[judged], np.exp(held_out), losses, evidence.familiarity[judged], groups
+    )
 
 
 def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) -> ClassifierFit:

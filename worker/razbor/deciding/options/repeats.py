@@ -25,7 +25,7 @@ class Repeats:
     held_out: Floats
 
     def probability(self, key: int, predicted: float, agreeing: float, answers: float) -> float:
-        """Of the answer that `agreeing` of the text's `answers` gave. The predictor gave it `predicted`."""
+        """Of the answer that `agreeing` of the text's `answers` gave. The classifier gave it `predicted`."""
         place = int(np.searchsorted(self.keys, key))
         unseen = self.held_out[place] if place < len(self.keys) and self.keys[place] == key else predicted
         return float((self.weight * unseen + agreeing) / (self.weight + answers))

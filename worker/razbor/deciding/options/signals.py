@@ -56,8 +56,8 @@ class Signals:
         return nearest, wording
 
 
-def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Signals, Ints, Evidence]:
-    """The signals, the leading rows that are no near-duplicates, and held-out evidence about those.
+def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Signals, Ints, Ints, Evidence]:
+    """The signals, each row's group of near-duplicates, the leaders of groups, and held-out evidence on those.
 
     The rows must come in random order. Each option's words count as one more example of it.
     """
@@ -93,7 +93,7 @@ def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Sign
         others = [view[leads] * (chunk[:, None] != groups[chosen]) for view in cosines]
         examples = signals.examples - (chunk[:, None] == groups[members]) @ targets[members]
         parts.append((np.stack(votes, axis=-1).astype(np.float32), *signals.closeness(others), examples))
-    return signals, leaders, Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+    return signals, groups[:labels], leaders, Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _kernels(cosines: list[Floats]) -> list[Floats]:

@@ -14,7 +14,7 @@ OPTION_TOLERANCE = 3
 
 
 def least_familiarity(familiarity: Floats) -> float | None:
-    """From that of the labels that clear the threshold. None if the predictor does not measure it."""
+    """From that of the labels that clear the threshold. None if the classifier does not measure it."""
     if not len(familiarity) or not np.isfinite(familiarity).all():
         return None
     return float(np.quantile(familiarity, UNFAMILIAR_SHARE, method="lower"))

@@ -17,7 +17,7 @@ from razbor.contracts.errors import InputError
 from razbor.contracts.exact_json import DECODER
 from razbor.contracts.nesting import too_deep
 from razbor.contracts.result import Reason
-from razbor.contracts.row import Reading
+from razbor.contracts.row import Parsed
 from razbor.contracts.validation import storable
 
 ALTERNATIVES = 5
@@ -35,7 +35,7 @@ _CUT_OFF = ("length", "content_filter", "abort", "error")
 _SHAPE = "response: not a chat completion. Send the whole of it, as the server returned it"
 
 
-def read_completion(response: Mapping[str, Any]) -> Reading:
+def read_completion(response: Mapping[str, Any]) -> Parsed:
     """`json` is the text of the answer; `fault` says why a person must see it.
 
     `spans` has, for each leaf of the JSON in order, its first token, the one after its last, and the one that
@@ -43,16 +43,16 @@ def read_completion(response: Mapping[str, Any]) -> Reading:
     """
     content, items, finish = _parts(response)
     text = _json_in(storable(content))
-    reading: Reading = {} if text is None else {"json": text}
+    parsed: Parsed = {} if text is None else {"json": text}
     if finish in _CUT_OFF:
-        return reading | {"fault": Reason.CUT_OFF}
+        return parsed | {"fault": Reason.CUT_OFF}
     if text is None:
         return {"fault": Reason.NOT_JSON}
     try:
-        return reading | _aligned(text, items)
+        return parsed | _aligned(text, items)
     except (TypeError, KeyError, ValueError, AttributeError, OverflowError, struct.error):
         # Absent, in another server's shape, or those of some other text.
-        return reading | {"fault": Reason.NO_LOGPROBS}
+        return parsed | {"fault": Reason.NO_LOGPROBS}
 
 
 def _parts(response: Mapping[str, Any]) -> tuple[str, Any, Any]:
@@ -99,7 +99,7 @@ def _piece(item: Mapping[str, Any]) -> bytes:
     return str.encode(item["token"], errors="replace")
 
 
-def _aligned(text: str, items: Sequence[Mapping[str, Any]]) -> Reading:
+def _aligned(text: str, items: Sequence[Mapping[str, Any]]) -> Parsed:
     pieces = [_piece(item) for item in items]
     bones = [piece.translate(None, _NOT_SKELETON) for piece in pieces]
     skeleton = text.encode().translate(None, _NOT_SKELETON)

@@ -13,7 +13,7 @@ from rapidfuzz import fuzz
 
 from razbor.contracts.fields import FieldRule, matcher
 from razbor.contracts.result import Reason
-from razbor.contracts.row import Context, Reading
+from razbor.contracts.row import Context, Parsed
 from razbor.deciding.inputs import Mask
 from razbor.kinds.extraction.completion import ALTERNATIVES
 from razbor.kinds.extraction.field_risk import FieldValues
@@ -43,24 +43,24 @@ def documents_of(rules: dict[str, FieldRule], rows: Sequence[Context]) -> Docume
     judged = np.zeros((len(rows), len(rules)), bool)
     blocks, spans, own, texts, tokens = [], [], [], [], 0
     for document, row in enumerate(rows):
-        reading = row.reading or {}
-        found, leaves = _picked(reading, list(rules))
+        parsed = row.parsed or {}
+        found, leaves = _picked(parsed, list(rules))
         values.append({name: None if value is MISSING else value for name, value in found.items()})
         lacking = any(value is MISSING for value in found.values())
         faults.append(
-            Reason(reading["fault"]) if "fault" in reading else Reason.MISSING_FIELD if lacking else None
+            Reason(parsed["fault"]) if "fault" in parsed else Reason.MISSING_FIELD if lacking else None
         )
-        if "fault" in reading:
+        if "fault" in parsed:
             continue
         source = _Source(row.text)
         for place, (name, value) in enumerate(found.items()):
             if value is not MISSING:
                 judged[document, place] = True
-                spans.append([[tokens + token for token in reading["spans"][leaf]] for leaf in leaves[name]])
+                spans.append([[tokens + token for token in parsed["spans"][leaf]] for leaf in leaves[name]])
                 features, shapes = _described(value, rules[name], source)
                 own.append(features)
                 texts.append(shapes)
-        blocks.append(np.frombuffer(base64.b64decode(reading["logprobs"]), "<f4"))
+        blocks.append(np.frombuffer(base64.b64decode(parsed["logprobs"]), "<f4"))
         tokens += len(blocks[-1]) // (1 + ALTERNATIVES)
     logprobs = np.concatenate([np.zeros(0, np.float32), *blocks]).reshape(-1, 1 + ALTERNATIVES)
     table = np.hstack([token_features(logprobs, spans), np.reshape(own, (-1, _OWN_FEATURES))])
@@ -68,11 +68,11 @@ def documents_of(rules: dict[str, FieldRule], rows: Sequence[Context]) -> Docume
     return Documents(values, faults, judged, FieldValues(owners, which, table.astype(np.float32), texts))
 
 
-def _picked(reading: Reading, names: list[str]) -> tuple[dict[str, Any], dict[str, list[int]]]:
+def _picked(parsed: Parsed, names: list[str]) -> tuple[dict[str, Any], dict[str, list[int]]]:
     """Each field's value, and the numbers of the leaves that it is made of."""
-    if "json" not in reading:
+    if "json" not in parsed:
         return dict.fromkeys(names, MISSING), {}
-    whole = decoded(reading["json"])
+    whole = decoded(parsed["json"])
     numbered = _numbered(whole, count())
     return {name: pick(whole, name) for name in names}, {name: _leaves(numbered, name) for name in names}
 

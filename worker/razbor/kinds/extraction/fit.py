@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from razbor.contracts.errors import RazborError
+from razbor.contracts.fields import Fields
 from razbor.contracts.report import Flags
-from razbor.contracts.task import Task
 from razbor.deciding import metrics
 from razbor.deciding.inputs import Floats, Ints, Mask, sample_of
 from razbor.deciding.packing import pack
@@ -28,8 +28,7 @@ from razbor.store.learning.calibrations import Fitted
 _MOST_VALUES = 100_000
 
 
-def fit_fields(task: Task, labels: list[Label]) -> Fit:
-    rules = task.fields or {}
+def fit_fields(rules: Fields, labels: list[Label]) -> Fit:
     labels = labels[-(_MOST_VALUES // len(rules)) :]
     documents, answers = documents_of(rules, labels), [decoded(label.answer) for label in labels]
     # A label from before a field was added says nothing of that field.

@@ -7,12 +7,12 @@ import numpy as np
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import RazborError
+from razbor.contracts.options import NONE
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
-from razbor.contracts.task import NONE
 from razbor.deciding.inputs import Floats, sample_of
 from razbor.deciding.packing import pack, unpack
-from razbor.kinds.judge import DECIMALS, Batch, Fit, Judge, Verdict
+from razbor.kinds.judge import DECIMALS, Batch, Fit, Judge, KnownLabels, Verdict
 from razbor.kinds.match.mirror import current_index
 from razbor.kinds.match.scale import AS_SHIPPED, MatchScale, cross_fit_scale, too_close
 from razbor.labels.fairness import Label
@@ -33,10 +33,16 @@ def verdicts_of(found: Found, probabilities: Floats) -> list[Verdict]:
         found.keys, found.scores, probabilities.round(DECIMALS), too_close(found.scores), strict=True
     ):
         keys, own = [*keys, NONE], np.append(shares[: len(keys)], shares[-1])
-        held = Reason.AMBIGUOUS if close else None
+        obstacle = Reason.AMBIGUOUS if close else None
         verdicts.append(
             Verdict(
-                keys[own.argmax()], own.max(), own, "index", held, keys=keys, scores=scores[: len(own) - 1]
+                keys[own.argmax()],
+                own.max(),
+                own,
+                "index",
+                obstacle,
+                keys=keys,
+                scores=scores[: len(own) - 1],
             )
         )
     return verdicts
@@ -50,8 +56,10 @@ class NameJudge(Judge):
     def load(self) -> None:
         current_index(self._database, self._version)
 
-    def batch(self, connection: Connection, rows: Sequence[Context], *, transient: bool) -> Batch:
-        return Batch([0] * len(rows), lambda count: self._verdicts(rows[:count]))
+    def batch(
+        self, connection: Connection, rows: Sequence[Context], known: KnownLabels, *, cache: bool
+    ) -> Batch:
+        return Batch([0] * len(rows), lambda count: [self._verdicts(rows[:count])])
 
     def _verdicts(self, rows: Sequence[Context]) -> list[Verdict]:
         # Looked at after the claim too: a row submitted after a change to the registry must meet that change.

@@ -1,1 +1,1 @@
-"""Scoring and fitting for the types that choose among options."""
+"""`choice`, `boolean` and `scale`, alone or as the questions of a form."""

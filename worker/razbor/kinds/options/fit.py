@@ -1,31 +1,31 @@
-"""Fitting a calibration to labels that name options."""
+"""Fitting a calibration to labels that name options: each question alone, then all of them together."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from razbor.contracts.errors import RazborError
-from razbor.contracts.model import NO_EMBEDDER, ModelRef
-from razbor.deciding.inputs import Floats, Mask, OptionWords, Score
+from razbor.contracts.model import NO_MODEL, ModelRef
+from razbor.deciding.inputs import Floats, Ints, Mask, OptionWords, Score, Texts
 from razbor.deciding.options import fitting
-from razbor.deciding.options.classifier import Classifier
+from razbor.deciding.options.classifier import Classifier, Prediction
+from razbor.deciding.options.joining import FirstStage, JoinFit, fit_joins
 from razbor.deciding.options.repeats import Repeats, fit_repeats
 from razbor.deciding.options.temperature import Temperature
+from razbor.deciding.packing import pack
 from razbor.deciding.urgency.passages import PassageWatch, fit_passage_watch
-from razbor.kinds.choice import Choice
 from razbor.kinds.judge import Fit, Lesson
-from razbor.kinds.options.judge import repeat_key, shipped_temperature, verdicts_of
-from razbor.kinds.options.sheet import ScoreSheet, asks_for
-from razbor.kinds.options.signals import label_texts, vectors_of
+from razbor.kinds.options.answers import Choice, choice_of
+from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts, vectors_of
+from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
+from razbor.kinds.options.verdicts import repeat_key, shipped_temperature, verdicts_of
 from razbor.labels.fairness import Label
-from razbor.scoring import models
-from razbor.scoring.checkpoints import locate
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.learning import calibrations
 from razbor.store.learning.calibrations import Fitted
 from razbor.store.patience import despite_outages
 
@@ -35,66 +35,143 @@ _OWN_OPTIONS_ROWS = 3_000
 _LEAST_URGENT_EXAMPLES = 5
 _LEAST_CALM_LABELS = 20
 _MOST_URGENT_LABELS = 2_000
+_PREDICTED_AT_ONCE = 2_000
 
 
-def fit_options(kind: Choice, database: Database, version: Version, lesson: Lesson) -> Fit:
-    shared, found, pinned = kind.task.shared_options, lesson.labels, None
-    if shared:
-        pinned = _pinned_embedder(database, locate.embedder_for(version.model, lesson.embedder))
-        fit = _fit_shared(kind, database, version, lesson, tuple(shared.values()), pinned)
-    else:
-        found = _with_own_options(kind, [label for label in found if not label.seen])
-        fit = _fit_own_options(kind, database, version, found)
-    predictor, judged = fit.predictor, [found[row] for row in fit.rows]
-    if shared:
-        watch, repeats = _passage_watch(kind, predictor, found), _repeats(kind, judged, fit.probabilities)
-        predictor = replace(predictor, watch=watch, repeats=repeats)
-    examples = Counter(label.answer for label in found)
-    unlearned = [key for key in kind.task.review.always if shared and examples[key] < _LEAST_URGENT_EXAMPLES]
-    return Fit(
-        Fitted(predictor.to_bytes(), pinned if predictor.needs_vectors else None, unlearned=unlearned),
-        predictor.method,
-        judged,
-        verdicts_of(kind, judged, fit.probabilities, [predictor.method] * len(judged), fit.familiarity),
-        fit.losses,
-        learned_none=bool(shared) and predictor.outcomes > len(kind.options(None)),
+def fit_options(
+    database: Database, version: Version, lessons: Mapping[int, Lesson], setting: str
+) -> dict[int, Fit]:
+    answers = {slot: choice_of(version.learners[slot].question) for slot in lessons}
+    shared = all(answer.question.shared_options for answer in answers.values())
+    embedder = embedder_of(database, version, setting) if shared or version.model == NO_MODEL else None
+    fitter = _Fitter(database, version, embedder)
+    if not shared:
+        return {
+            slot: fitter.with_own_options(answers[slot], lesson.labels) for slot, lesson in lessons.items()
+        }
+
+    requests = list({label.key: label for lesson in lessons.values() for label in lesson.labels}.values())
+    places, texts = (
+        {label.key: place for place, label in enumerate(requests)},
+        label_texts(requests, embedder),
     )
+    alone, stages = {}, {}
+    for slot, lesson in lessons.items():
+        own = np.array([places[label.key] for label in lesson.labels])
+        alone[slot], stages[slot] = fitter.alone(answers[slot], lesson, texts, own)
+    joins = fit_joins(stages, clues_of(requests, version.task.clue_columns))
+    return {
+        slot: fitter.joined(answers[slot], lessons[slot].labels, alone[slot], joins[slot]) for slot in lessons
+    }
 
 
-def _fit_shared(
-    kind: Choice,
-    database: Database,
-    version: Version,
-    lesson: Lesson,
-    words: tuple[str, ...],
-    embedder: ModelRef | None,
-) -> fitting.ClassifierFit:
-    keys, found = kind.outcomes(None), lesson.labels
-    return fitting.fit(
-        label_texts(found, embedder),
-        np.array([keys.index(label.answer) for label in found]),
-        np.array([label.fair for label in found]),
-        OptionWords(words, vectors_of(words, embedder), kind.ordered),
-        _saving(database, ScoreSheet(version.model, asks_for(kind, found))),
-        shipped=shipped_temperature(version.model, words),
-        exact=version.task.scoring == "exact",
-        seen=np.array([label.seen for label in found]),
-        first=np.array([not lesson.awaited.isdisjoint(label.pools) for label in found]),
-    )
+@dataclass(frozen=True)
+class _Fitter:
+    database: Database
+    version: Version
+    embedder: ModelRef | None
+
+    def alone(
+        self, answer: Choice, lesson: Lesson, texts: Texts, requests: Ints
+    ) -> tuple[fitting.ClassifierFit, FirstStage]:
+        """`requests` are its labels' places among the `texts`."""
+        found, words = lesson.labels, tuple(answer.options(None).values())
+        columns = {key: column for column, key in enumerate(answer.outcomes(None))}
+        answers = np.array([columns[label.answer] for label in found])
+        fit = fitting.fit(
+            texts.take(requests),
+            answers,
+            np.array([label.fair for label in found]),
+            OptionWords(words, vectors_of(words, self.embedder), answer.ordered),
+            None if self.version.model == NO_MODEL else _saving(self.database, self._sheet(answer, found)),
+            shipped=shipped_temperature(scorer_of(self.version.model, self.embedder), words),
+            exact=self.version.task.scoring == "exact",
+            seen=np.array([label.seen for label in found]),
+            first=np.array([not lesson.awaited.isdisjoint(label.pools) for label in found]),
+        )
+        assert fit.groups is not None
+        opinions = _of_unlabelled(fit, texts, requests)
+        opinions[requests[fit.rows]] = fit.probabilities
+        return fit, FirstStage(requests, answers, fit.groups, fit.rows, opinions, words)
+
+    def joined(self, answer: Choice, found: list[Label], fit: fitting.ClassifierFit, joined: JoinFit) -> Fit:
+        judged, join = [found[row] for row in fit.rows], joined.join
+        classifier = replace(
+            fit.classifier,
+            join=join,
+            watch=_passage_watch(answer, fit.classifier, found),
+            repeats=_repeats(answer, judged, joined.probabilities),
+        )
+        examples = Counter(label.answer for label in found)
+        unlearned = [key for key in answer.question.review.always if examples[key] < _LEAST_URGENT_EXAMPLES]
+        said = Prediction(joined.probabilities, [classifier.method] * len(judged), fit.familiarity)
+        informants = join.informants if join else []
+        return Fit(
+            Fitted(classifier.to_bytes(), self.embedder, unlearned=unlearned),
+            classifier.method,
+            judged,
+            verdicts_of(answer, judged, said, fit.probabilities),
+            fit.losses,
+            learned_none=classifier.outcomes > len(answer.options(None)),
+            informants=informants,
+            columns=join.columns if join else [],
+            related=sorted({*informants, *joined.links.slots}),
+            links=pack(joined.links) if joined.links.slots else None,
+        )
+
+    def with_own_options(self, answer: Choice, found: list[Label]) -> Fit:
+        found = _with_own_options(answer, [label for label in found if not label.seen])
+        sheet = self._sheet(answer, found)
+        offered = [list(answer.options(label.options)) for label in found]
+        answers = [
+            keys.index(label.answer) if label.answer in keys else -1
+            for label, keys in zip(found, offered, strict=True)
+        ]
+        scores = _saving(self.database, sheet)(sheet.offered)
+        fit = fitting.fit_temperature_only(scores, np.array(answers), Temperature(sheet.scorer.temperature))
+        said = Prediction(fit.probabilities, [fit.classifier.method] * len(found))
+        verdicts = verdicts_of(answer, found, said, fit.probabilities)
+        return Fit(
+            Fitted(fit.classifier.to_bytes(), self.embedder),
+            fit.classifier.method,
+            found,
+            verdicts,
+            fit.losses,
+        )
+
+    def _sheet(self, answer: Choice, found: Sequence[Label]) -> ScoreSheet:
+        return ScoreSheet(
+            self.version.model, self.embedder, asks_for(answer, self.version.task.clue_columns, found)
+        )
 
 
-def _passage_watch(kind: Choice, predictor: Classifier, found: list[Label]) -> PassageWatch | None:
-    always, shuffled = kind.task.review.always, sorted(found, key=lambda label: label.digest)
+def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, labelled: Ints) -> Floats:
+    """What the signals say of the texts that only other questions have labels for; NaN for the rest.
+
+    People answer only the open questions, so leaving these out would leave out where this one is sure.
+    """
+    opinions = np.full((len(texts), fit.probabilities.shape[1]), np.nan, np.float32)
+    signals, stacker = fit.classifier.signals, fit.classifier.stacker
+    if signals is not None and stacker is not None:
+        others = np.setdiff1d(np.arange(len(texts)), labelled)
+        for start in range(0, len(others), _PREDICTED_AT_ONCE):
+            some = others[start : start + _PREDICTED_AT_ONCE]
+            opinions[some] = np.exp(stacker.log_probabilities(signals.evidence(texts.take(some))))
+    return opinions
+
+
+def _passage_watch(answer: Choice, classifier: Classifier, found: list[Label]) -> PassageWatch | None:
+    always, shuffled = answer.question.review.always, sorted(found, key=lambda label: label.digest)
     calm = [label.text for label in shuffled if label.answer not in always]
-    if not always or predictor.signals is None or len(calm) < _LEAST_CALM_LABELS:
+    if not always or classifier.signals is None or len(calm) < _LEAST_CALM_LABELS:
         return None
     urgent = [label.text for label in shuffled if label.answer in always][:_MOST_URGENT_LABELS]
-    words = [kind.options(None)[key] for key in always]
-    return fit_passage_watch([*words, *urgent], calm, predictor.signals.space.rarity)
+    words = [answer.options(None)[key] for key in always]
+    return fit_passage_watch([*words, *urgent], calm, classifier.signals.space.rarity)
 
 
-def _repeats(kind: Choice, judged: list[Label], probabilities: Floats) -> Repeats:
-    columns = {key: column for column, key in enumerate(kind.outcomes(None)[: probabilities.shape[1]])}
+def _repeats(answer: Choice, judged: list[Label], probabilities: Floats) -> Repeats:
+    columns = {key: column for column, key in enumerate(answer.outcomes(None)[: probabilities.shape[1]])}
     rows = [row for row, label in enumerate(judged) if label.answer in columns]
     known = [judged[row] for row in rows]
     first_two = [[fact.answer for fact in label.requests if fact.blind][:2] for label in known]
@@ -106,10 +183,10 @@ def _repeats(kind: Choice, judged: list[Label], probabilities: Floats) -> Repeat
     )
 
 
-def _with_own_options(kind: Choice, found: list[Label]) -> list[Label]:
+def _with_own_options(answer: Choice, found: list[Label]) -> list[Label]:
     """The newest labels, fair ones first. Those from a version with shared options have none of their own."""
     usable = (
-        label for label in reversed(found) if label.options and label.answer in kind.outcomes(label.options)
+        label for label in reversed(found) if label.options and label.answer in answer.outcomes(label.options)
     )
     chosen = list(islice(sorted(usable, key=lambda label: not label.fair), _OWN_OPTIONS_ROWS))
     if not chosen:
@@ -118,19 +195,6 @@ def _with_own_options(kind: Choice, found: list[Label]) -> list[Label]:
             "model was trained on. Import others."
         )
     return chosen
-
-
-def _fit_own_options(
-    kind: Choice, database: Database, version: Version, found: list[Label]
-) -> fitting.ClassifierFit:
-    sheet = ScoreSheet(version.model, asks_for(kind, found))
-    offered = [list(kind.options(label.options)) for label in found]
-    answers = [
-        keys.index(label.answer) if label.answer in keys else -1
-        for label, keys in zip(found, offered, strict=True)
-    ]
-    shipped = Temperature(models.load_scorer(version.model).temperature)
-    return fitting.fit_temperature_only(_saving(database, sheet)(sheet.offered), np.array(answers), shipped)
 
 
 def _saving(database: Database, sheet: ScoreSheet) -> Score:
@@ -154,14 +218,3 @@ def _saving(database: Database, sheet: ScoreSheet) -> Score:
         return sheet.values
 
     return score
-
-
-def _pinned_embedder(database: Database, name: str) -> ModelRef | None:
-    """A Hub embedder stays at the revision of its first use, so refits need no network."""
-    if name == NO_EMBEDDER:
-        return None
-    with database.transaction() as connection:
-        known = calibrations.embedder_revision(connection, name)
-    if known is not None and not (pinned := ModelRef(name, known)).is_folder:
-        return pinned
-    return locate.resolve_embedder(name)

@@ -9,27 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from razbor.contracts.model import ModelRef
-from razbor.contracts.row import Context
-from razbor.kinds.choice import Choice
+from razbor.contracts.model import NO_MODEL, ModelRef
+from razbor.contracts.row import Context, text_with_clues
+from razbor.kinds.options.answers import Choice
+from razbor.kinds.options.words import WordScorer
 from razbor.scoring import models
-from razbor.scoring.scorer import Ask
+from razbor.scoring.scorer import Ask, Scorer, Scores
 from razbor.store.database import dumps
 from razbor.store.learning import scores
 
 
-def asks_for(kind: Choice, rows: Sequence[Context]) -> list[Ask]:
-    shared = tuple(kind.options(None).values())
+def asks_for(answer: Choice, clue_columns: Sequence[str], rows: Sequence[Context]) -> list[Ask]:
+    shared = tuple(answer.options(None).values())
     return [
         Ask(
-            row.text,
-            shared if row.options is None else tuple(kind.options(row.options).values()),
-            kind.question(row.question),
-            kind.yes_no,
-            kind.ordered,
+            text_with_clues(row, clue_columns),
+            shared if row.options is None else tuple(answer.options(row.options).values()),
+            answer.question.question or row.question,
+            answer.yes_no,
+            answer.ordered,
         )
         for row in rows
     ]
+
+
+def scorer_of(model: ModelRef, embedder: ModelRef | None) -> Scorer:
+    return WordScorer(embedder) if model == NO_MODEL else models.load_scorer(model)
 
 
 def digest_of(model: ModelRef, ask: Ask) -> str:
@@ -40,8 +45,8 @@ def digest_of(model: ModelRef, ask: Ask) -> str:
 class ScoreSheet:
     """`values` is [rows, options]: NaN where not scored, -inf past the end of a row's own options."""
 
-    def __init__(self, model: ModelRef, asks: Sequence[Ask]) -> None:
-        self.model = model
+    def __init__(self, model: ModelRef, embedder: ModelRef | None, asks: Sequence[Ask]) -> None:
+        self._model, self._embedder = model, embedder
         self.asks = asks
         self.digests = [digest_of(model, ask) for ask in asks]
         widths = np.array([len(ask.options) for ask in asks], dtype=int)
@@ -52,6 +57,10 @@ class ScoreSheet:
         self.tokens = np.zeros(len(asks), dtype=int)
         self.errors: dict[int, str] = {}
         self._unsaved: set[int] = set()
+
+    @property
+    def scorer(self) -> Scorer:
+        return scorer_of(self._model, self._embedder)
 
     def load(self, connection: Connection) -> None:
         rows = defaultdict(list)
@@ -73,29 +82,33 @@ class ScoreSheet:
 
     def score(self, wanted: NDArray[np.bool_]) -> NDArray[np.float32]:
         """Run the model on the wanted pairs that have no score yet."""
-        missing = wanted & np.isnan(self.values)
-        rows = np.flatnonzero(missing.any(axis=1)).tolist()
-        if not rows:
-            return self.values
-        whole = (missing == self.offered).all(axis=1)
-        scorer, asks = models.load_scorer(self.model), []
-        for row in rows:
+        score_together([(self, wanted)])
+        return self.values
+
+    def _asks(self, missing: NDArray[np.bool_]) -> list[Ask]:
+        """Marks as missing too whatever else the model will score."""
+        whole, pointwise, asks = (missing == self.offered).all(axis=1), self.scorer.pointwise, []
+        for row in np.flatnonzero(missing.any(axis=1)).tolist():
             ask = self.asks[row]
             # Some models answer yes and no with one pass, so the two are never asked apart.
-            if whole[row] or ask.yes_no or not scorer.pointwise:
+            if whole[row] or ask.yes_no or not pointwise:
                 missing[row] = self.offered[row]
             else:
                 ask = replace(ask, options=tuple(ask.options[i] for i in np.flatnonzero(missing[row])))
             asks.append(ask)
-        scored = scorer.score(asks)
+        return asks
+
+    def _fill(self, missing: NDArray[np.bool_], scored: Sequence[Scores]) -> None:
+        rows = np.flatnonzero(missing.any(axis=1)).tolist()
         self.values[missing] = np.concatenate([answer.values for answer in scored])
         for row, answer in zip(rows, scored, strict=True):
             self.truncated[row] |= answer.truncated
             self.tokens[row] += answer.tokens
             if answer.error is not None:
                 self.errors[row] = answer.error
-        self._unsaved.update(rows)
-        return self.values
+        # Likeness to the options' words depends on the embedder, and is cheap.
+        if self._model != NO_MODEL:
+            self._unsaved.update(rows)
 
     def save(self, connection: Connection) -> None:
         entries = {
@@ -111,3 +124,14 @@ class ScoreSheet:
     def forget_saved(self) -> None:
         """Call once the transaction of `save` has committed."""
         self._unsaved.clear()
+
+
+def score_together(wanted: Sequence[tuple[ScoreSheet, NDArray[np.bool_]]]) -> None:
+    """The sheets of one model in one call, so that a row's many small questions share its batches."""
+    missing = [(sheet, own) for sheet, pairs in wanted if (own := pairs & np.isnan(sheet.values)).any()]
+    if not missing:
+        return
+    asks = [sheet._asks(own) for sheet, own in missing]
+    scored = iter(missing[0][0].scorer.score([ask for own in asks for ask in own]))
+    for (sheet, own), asked in zip(missing, asks, strict=True):
+        sheet._fill(own, [next(scored) for _ in asked])

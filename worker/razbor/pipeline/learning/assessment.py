@@ -6,59 +6,57 @@ from datetime import datetime
 
 import numpy as np
 
+from razbor.contracts.policy import ReviewPolicy
 from razbor.contracts.report import Quality, Summary
-from razbor.contracts.task import ReviewPolicy
 from razbor.deciding import metrics
 from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.promise import guards
 from razbor.deciding.promise.drift import bad_ending
 from razbor.deciding.promise.threshold import Threshold, choose_threshold
+from razbor.kinds.answer import AnswerType
 from razbor.kinds.judge import Fit, Verdict
-from razbor.kinds.kind import Kind
 from razbor.labels.fairness import Label
-from razbor.pipeline.working.decide import mark_watched
 
 
 @dataclass(frozen=True)
 class Assessment:
-    kind: Kind
+    answer_type: AnswerType
     fit: Fit
     confidence: Floats
     familiarity: Floats
     wrong: Mask
     fair: Mask
     acceptable: Mask
-    """Neither urgent nor held. Such rows go to a person whatever the threshold."""
+    """Neither urgent nor with an obstacle. Such rows go to a person whatever the threshold."""
 
     @classmethod
-    def of(cls, kind: Kind, fit: Fit) -> "Assessment":
-        mark_watched(kind.task.review, fit.labels, fit.verdicts)
+    def of(cls, answer_type: AnswerType, fit: Fit) -> "Assessment":
         right = [
             all(
-                answer and kind.agrees(verdict.choice, answer)
+                answer and answer_type.agrees(verdict.choice, answer)
                 for answer in (label.answer, label.drawn_answer)
             )
             for verdict, label in zip(fit.verdicts, fit.labels, strict=True)
         ]
         return cls(
-            kind,
+            answer_type,
             fit,
             np.array([verdict.confidence for verdict in fit.verdicts]),
             np.array([verdict.familiarity for verdict in fit.verdicts]),
             ~np.array(right),
             np.array([label.fair for label in fit.labels]),
-            np.array([not verdict.urgency and verdict.held is None for verdict in fit.verdicts]),
+            np.array([not verdict.urgency and verdict.obstacle is None for verdict in fit.verdicts]),
         )
 
     def with_unanswered(self, labels: Sequence[Label], verdicts: Sequence[Verdict]) -> "Assessment":
         """Counted as errors. People skip the hard rows, so the sample without them would flatter the model."""
         fit = replace(self.fit, labels=[*self.fit.labels, *labels], verdicts=[*self.fit.verdicts, *verdicts])
-        return Assessment.of(self.kind, fit)
+        return Assessment.of(self.answer_type, fit)
 
     def threshold(self, max_error: float) -> Threshold:
         return self._test(self.fair, max_error)
 
-    def releases(self, pools: Collection[str], max_error: float) -> dict[str, float]:
+    def pool_thresholds(self, pools: Collection[str], max_error: float) -> dict[str, float]:
         """By pool, the threshold that holds among its own labels, if one does."""
         tested = {
             pool: self._test(np.array([pool in label.pools for label in self.fit.labels]), max_error).value
@@ -71,7 +69,7 @@ class Assessment:
 
     def unreliable(self, threshold: float, max_error: float) -> list[str]:
         rows = np.flatnonzero(self._cleared(threshold)).tolist()
-        chosen = [self.kind.category(self.fit.verdicts[row].choice) or "" for row in rows]
+        chosen = [self.answer_type.category(self.fit.verdicts[row].choice) or "" for row in rows]
         return [key for key in guards.unreliable_options(chosen, self.wrong[rows], max_error) if key]
 
     def changed_at(self, threshold: float, max_error: float) -> datetime | None:
@@ -101,7 +99,7 @@ class Assessment:
             threshold = policy.min_confidence
         cleared = self.acceptable[rows] & (confidence >= (np.inf if threshold is None else threshold))
         cleared &= self.familiarity[rows] >= (summary.least_familiarity or -np.inf)
-        chosen = [self.kind.category(self.fit.verdicts[row].choice) for row in rows]
+        chosen = [self.answer_type.category(self.fit.verdicts[row].choice) for row in rows]
         accepted = cleared & [key not in summary.unreliable for key in chosen]
         return Quality.model_validate(
             {
@@ -125,7 +123,7 @@ class Assessment:
         given = [self.fit.labels[row].answer for row in rows] + [
             self.fit.verdicts[row].choice for row in rows
         ]
-        named = [category for answer in given if (category := self.kind.category(answer)) is not None]
+        named = [category for answer in given if (category := self.answer_type.category(answer)) is not None]
         if not named:
             return {}
         keys, numbered = np.unique(named, return_inverse=True)

@@ -2,11 +2,11 @@
 
 from razbor.contracts.errors import CalibrationError, InputError, NotFoundError
 from razbor.contracts.report import RuJevCalibration, Summary
-from razbor.kinds import with_options
+from razbor.kinds.options.answers import choice_of
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
 from razbor.store.learning import calibrations
-from razbor.store.learning.calibrations import Fitted
+from razbor.store.learning.calibrations import Fitted, Part
 
 
 def roll_back(database: Database, version: Version, number: int) -> None:
@@ -16,7 +16,9 @@ def roll_back(database: Database, version: Version, number: int) -> None:
 
 
 def _words(version: Version) -> list[str]:
-    return list((with_options(version.task, "Ru-Jev's calibration.json").task.shared_options or {}).values())
+    if version.task.is_form:
+        raise InputError("Ru-Jev's calibration.json holds one question, and this task has `questions`.")
+    return list((choice_of(version.learners[0].question).question.shared_options or {}).values())
 
 
 def import_file(database: Database, version: Version, given: RuJevCalibration) -> None:
@@ -32,7 +34,9 @@ def import_file(database: Database, version: Version, given: RuJevCalibration) -
     biases = np.array([given.biases.get(option, 0.0) for option in words]) if words else None
     state = Classifier.of(Temperature(given.temperature, biases), len(words)).to_bytes()
     with database.transaction() as connection:
-        calibrations.add(connection, version, Fitted(state), Summary(method="imported", guarded=True), {})
+        calibrations.add(
+            connection, version, {0: Part(Fitted(state), Summary(method="imported", guarded=True))}
+        )
 
 
 def export_file(database: Database, version: Version) -> RuJevCalibration:
@@ -43,7 +47,7 @@ def export_file(database: Database, version: Version) -> RuJevCalibration:
     if version.calibration is None:
         raise NotFoundError(f"Task {version.task.name!r} has no calibration yet. Run `razbor learn` first.")
     with database.transaction() as connection:
-        fitted = calibrations.fitted(connection, version.task_id, version.calibration)
+        fitted = calibrations.fitted(connection, version)[0]
     try:
         plain = Classifier.from_bytes(fitted.state).temperature
     except CalibrationError as error:

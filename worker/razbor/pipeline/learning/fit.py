@@ -1,30 +1,31 @@
-"""Fitting a new calibration from a task's labels."""
+"""Fitting a new calibration from a task's labels: a part for each question that has any."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
 from razbor.contracts.report import Summary
-from razbor.kinds import kind_of
-from razbor.kinds.judge import Lesson, Verdict
-from razbor.kinds.task_labels import labels_for
+from razbor.kinds.catalog import answer_type, predictor_of
+from razbor.kinds.judge import Fit, Lesson, Verdict
 from razbor.labels import pools
 from razbor.labels.fairness import Counts, Label, Terms, labels_of
 from razbor.pipeline.learning.assessment import Assessment
+from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.pipeline.tasks.versions import reread
-from razbor.pipeline.working.requeue import release
+from razbor.pipeline.working.decide import mark_watched
+from razbor.pipeline.working.requeue import requeue
 from razbor.scoring.checkpoints import locate
 from razbor.store import notices
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
 from razbor.store.learning import calibrations, fits, labels
-from razbor.store.learning.calibrations import Fitted
+from razbor.store.learning.calibrations import Part
 from razbor.store.ledger import jobs, purge, runs
 from razbor.store.ledger.jobs import Baton
 from razbor.store.patience import despite_outages
@@ -36,13 +37,16 @@ _ATTEMPTS = 5
 _WAKE_JOBS = 1_000
 _SKIPPED_ROWS = 1_000
 
+BySlot = Sequence[list[Label]]
+
 
 @dataclass(frozen=True)
-class Outcome:
-    fitted: Fitted
-    summary: Summary
-    releases: dict[str, float]
-    changed_at: datetime | None
+class NewCalibration:
+    """Both are by slot."""
+
+    parts: dict[int, Part]
+    changed_at: dict[int, datetime]
+    """When the error of a question's dated history rose for good."""
 
 
 def refit(database: Database, version_id: int, embedder: str, only_models: Sequence[str]) -> list[Baton]:
@@ -54,115 +58,158 @@ def refit(database: Database, version_id: int, embedder: str, only_models: Seque
             if not mine or not version.fit_owed or (only_models and version.model.name not in only_models):
                 return []
             attempt = fits.count_attempt(connection, version.id)
-            found = labels_for(connection, version)
-        outcome: Outcome | str | None = None
+            found = labels_by_slot(connection, version)
+        parts: dict[int, Part] = {}
+        fault = None
         if attempt > _ATTEMPTS:
-            outcome = "The fit died every time it was tried. See the worker's log, and check its memory."
-        elif found:
+            fault = "The fit died every time it was tried. See the worker's log, and check its memory."
+        elif any(found):
             try:
-                version, found, outcome = _fit_todays_labels(database, version, found, embedder)
+                found, parts = _fit_todays_labels(database, version, found, embedder)
             except UnavailableError:
                 raise
             except RazborError as error:
                 # Trying again at once would meet the same error; new labels or `learn` ask again.
-                outcome = str(error)
-        batons = despite_outages(lambda: _finish(database, version, found, outcome))
-        return batons + release(database, reread(database, version))
+                fault = str(error)
+        batons = despite_outages(lambda: _finish(database, version, found, parts, fault))
+        return batons + requeue(database, reread(database, version))
     return []
 
 
 def _fit_todays_labels(
-    database: Database, version: Version, found: list[Label], embedder: str
-) -> tuple[Version, list[Label], Outcome]:
+    database: Database, version: Version, found: list[list[Label]], embedder: str
+) -> tuple[list[list[Label]], dict[int, Part]]:
     """Finding out which labels are fair can take a look at the checkpoint, and a first fit."""
     if (seen := locate.seen(version.model)) is not None:
         with database.transaction() as connection:
             labels.note_seen(connection, version, seen.rows)
-            found = labels_for(connection, version)
-    outcome = fit_labels(database, version, found, embedder)
-    if outcome.changed_at is not None:
+            found = labels_by_slot(connection, version)
+    new = fit_labels(database, version, found, embedder)
+    if new.changed_at:
         with database.transaction() as connection:
-            tasks.mark_drift(connection, version.task_id, outcome.changed_at, live=False)
-            version = replace(version, fair_since=outcome.changed_at)
-            found = labels_for(connection, version)
-        outcome = fit_labels(database, version, found, embedder)
-    return version, found, outcome
+            for slot, moment in new.changed_at.items():
+                tasks.mark_drift(connection, version.learners[slot].question_id, moment, live=False)
+            version = tasks.version(connection, version.id)
+            found = labels_by_slot(connection, version)
+        new = fit_labels(database, version, found, embedder)
+    return found, new.parts
 
 
 def _finish(
-    database: Database, version: Version, found: Sequence[Label], outcome: Outcome | str | None
+    database: Database, version: Version, found: BySlot, parts: Mapping[int, Part], fault: str | None
 ) -> list[Baton]:
     with database.transaction() as connection:
         now = tasks.version(connection, version.id)
-        if isinstance(outcome, Outcome) and not _keeps_older(connection, now, outcome.summary):
-            number = calibrations.add(connection, version, outcome.fitted, outcome.summary, outcome.releases)
+        kept = (
+            _keeps_older(connection, now, now.learners[slot], part.summary) for slot, part in parts.items()
+        )
+        if parts and not any(kept):
+            number = calibrations.add(connection, version, parts)
+            if version.task.embedder is None:
+                tasks.pin_embedder(connection, version.id, next(iter(parts.values())).fitted.embedder)
             logger.info("task.calibrated", extra={"task": version.task.name, "calibration": number})
-        fits.finish(connection, version, Counts.of(found), outcome if isinstance(outcome, str) else None)
+        fits.finish(connection, version, list(map(Counts.of, found)), fault)
         notices.send(connection)
         return jobs.batons_for_version(connection, version.id, _WAKE_JOBS)
 
 
-def _keeps_older(connection: Connection, version: Version, new: Summary) -> bool:
+def _keeps_older(connection: Connection, version: Version, learner: Learner, new: Summary) -> bool:
     """A stored threshold that rests on answers given under a suggestion stays, watched by audits, until blind
     answers can replace it.
     """
-    old = calibrations.active(connection, version)
-    if old is None or old.guarded or version.threshold is None or purge.tainted(connection, version.task_id):
+    old = calibrations.active(connection, learner)
+    if old is None or old.guarded or learner.threshold is None or purge.tainted(connection, version.task_id):
         return False
-    return new.threshold is None and new.fair_labels < old.fair_labels and not _awaited(connection, version)
+    return (
+        new.threshold is None
+        and new.fair_labels < old.fair_labels
+        and not _awaited(connection, version, learner)
+    )
 
 
-def _awaited(connection: Connection, version: Version) -> set[str]:
+def _awaited(connection: Connection, version: Version, learner: Learner) -> frozenset[str]:
     """The pools that wait for a threshold of their own."""
-    return {
-        *waiting.by_pool(connection, version, pools.HELD),
-        *map(pools.of_run, runs.unfinished(connection, version)),
-    }
+    in_runs = map(pools.of_run, runs.unfinished(connection, version, learner))
+    return frozenset({*waiting.by_pool(connection, learner, pools.UNTESTED), *in_runs})
 
 
-def fit_labels(database: Database, version: Version, found: list[Label], embedder: str) -> Outcome:
-    kind, policy = kind_of(version.task), version.task.review
+def fit_labels(database: Database, version: Version, found: BySlot, embedder: str) -> NewCalibration:
     with database.transaction() as connection:
-        awaited = _awaited(connection, version)
-        rejected = waiting.by_pool(connection, version, pools.REJECTED)
-    fit = kind.fit(database, version, Lesson(found, embedder, frozenset(awaited)))
-    assessment = Assessment.of(kind, fit)
+        lessons = {
+            learner.slot: Lesson(own, _awaited(connection, version, learner))
+            for learner, own in zip(version.learners, found, strict=True)
+            if own
+        }
+    made, new = predictor_of(version.task).fit(database, version, lessons, embedder), NewCalibration({}, {})
+    skipped = _judged_skipped(database, version, found, made, embedder)
+    for slot, fit in made.items():
+        new.parts[slot], changed_at = _assessed(
+            database, version, version.learners[slot], lessons[slot], fit, skipped.get(slot, ([], []))
+        )
+        if changed_at is not None:
+            new.changed_at[slot] = changed_at
+    return new
+
+
+def _assessed(
+    database: Database,
+    version: Version,
+    learner: Learner,
+    lesson: Lesson,
+    fit: Fit,
+    skipped: tuple[list[Label], list[Verdict]],
+) -> tuple[Part, datetime | None]:
+    policy = learner.question.review
+    for own in ((fit.labels, fit.verdicts), skipped):
+        mark_watched(version, [learner], own[0], [own[1]])
+    assessment = Assessment.of(answer_type(learner.question), fit)
     summary = Summary(
         method=fit.method,
-        labels=len(found),
-        fair_labels=sum(label.fair for label in found),
+        labels=len(lesson.labels),
+        fair_labels=sum(label.fair for label in lesson.labels),
         learned_none=fit.learned_none,
         unlearned=fit.fitted.unlearned,
+        informed_by=[version.learners[slot].name or "" for slot in fit.informants],
+        reads=[version.task.reads[column] for column in fit.columns],
         guarded=True,
     )
-    releases, changed_at = {}, None
+    pool_thresholds, changed_at = {}, None
     if (target := policy.target) is not None:
-        skipped, verdicts = _judged_skipped(database, version, found, fit.fitted)
-        strict, summary.skipped = assessment.with_unanswered(skipped, verdicts), len(skipped)
+        strict, summary.skipped = assessment.with_unanswered(*skipped), len(skipped[0])
         tested = strict.threshold(target)
         summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
-        open_pools = awaited | rejected.keys()
+        with database.transaction() as connection:
+            open_pools = {*lesson.awaited, *waiting.by_pool(connection, learner, pools.REJECTED)}
         if tested.value is not None:
             summary.threshold = tested.value
             summary.least_familiarity = assessment.least_familiarity(tested.value)
             summary.unreliable = assessment.unreliable(tested.value, target)
             changed_at = assessment.changed_at(tested.value, target)
             open_pools |= pools.OF_LANES
-        releases = strict.releases(open_pools, target)
+        pool_thresholds = strict.pool_thresholds(open_pools, target)
     summary.quality = assessment.quality(policy, summary)
-    return Outcome(fit.fitted, summary, releases, changed_at)
+    return Part(fit.fitted, summary, pool_thresholds, fit.related, fit.links), changed_at
 
 
 def _judged_skipped(
-    database: Database, version: Version, found: Sequence[Label], fitted: Fitted
-) -> tuple[list[Label], list[Verdict]]:
-    with database.transaction() as connection:
-        facts = waiting.skipped(connection, version, _SKIPPED_ROWS)
-    answered, terms = {label.digest for label in found}, Terms(fair_since=version.fair_since)
-    if not (skipped := [label for label in labels_of(facts, terms) if label.digest not in answered]):
-        return [], []
-    judge = kind_of(version.task).judge(database, version, fitted)
+    database: Database, version: Version, found: BySlot, made: Mapping[int, Fit], embedder: str
+) -> dict[int, tuple[list[Label], list[Verdict]]]:
+    """By slot, the blind reviews that people have skipped, as the new fit sees them."""
+    skipped = {}
+    for learner in (version.learners[slot] for slot in made if version.learners[slot].question.review.target):
+        with database.transaction() as connection:
+            facts = waiting.skipped(connection, learner, _SKIPPED_ROWS)
+        answered = {label.key for label in found[learner.slot]}
+        terms = Terms(fair_since=learner.fair_since, clue_columns=version.task.clue_columns)
+        if own := [label for label in labels_of(facts, terms) if label.key not in answered]:
+            skipped[learner.slot] = own
+    if not skipped:
+        return {}
+    fitted = {slot: fit.fitted for slot, fit in made.items()}
+    judge, judged = predictor_of(version.task).judge(database, version, fitted, embedder), {}
     judge.load()
-    with database.transaction() as connection:
-        batch = judge.batch(connection, skipped, transient=False)
-    return skipped, batch.verdicts(len(skipped))
+    for slot, own in skipped.items():
+        with database.transaction() as connection:
+            batch = judge.batch(connection, own, dict, cache=True)
+        judged[slot] = own, batch.verdicts(len(own))[slot]
+    return judged

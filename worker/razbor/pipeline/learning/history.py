@@ -1,20 +1,24 @@
-"""From a labelled file's rows to facts."""
+"""From a labelled file's rows to facts, for each of a task's questions."""
 
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
+from razbor.contracts.question import OptionQuestion, Question
 from razbor.contracts.result import Answer
-from razbor.contracts.table import NO_COLUMN, ColumnNames, Table
+from razbor.contracts.table import NO_COLUMN, ColumnNames, Record, Table, fold
+from razbor.contracts.task import Task
 from razbor.contracts.validation import as_text
+from razbor.files.columns import listed
 from razbor.files.layout import is_output
 from razbor.kinds import intake
-from razbor.kinds.kind import Kind
+from razbor.kinds.answer import AnswerType
+from razbor.kinds.catalog import answer_type, reader_of
 from razbor.labels.facts import Fact, fact_about
 
 _SHOWN = 10
@@ -33,101 +37,197 @@ class Use:
     for_threshold: bool = False
 
 
+NotStored = Callable[[AnswerType, Collection[str]], set[str]]
+
+
 def read_labels(
-    kind: Kind,
-    table: Table,
-    use: Use,
-    not_stored: Callable[[Collection[str]], set[str]] = lambda _: set(),
-) -> tuple[list[Fact], Imported]:
-    """A fact for each labelled request, and an account of the rows."""
-    read: list[tuple[int, Fact, str]] = []
-    unknown: defaultdict[str, list[int]] = defaultdict(list)
-    faults: list[str] = []
-    blank: list[str] = []
-    rows = unlabelled = 0
+    task: Task, table: Table, use: Use, not_stored: NotStored = lambda *_: set()
+) -> list[tuple[list[Fact], Imported]]:
+    """By slot, a fact for each labelled request, and an account of the rows."""
+    reader, names, columns = reader_of(task), table.names, dict.fromkeys(table.columns)
+    questions = [_Answers(name, question, answer_type(question)) for name, question in task.asked.items()]
     # A program's rows have no header to have been looked through.
-    usual_date = "date" if kind.subject == "text" else None
-    date_column = None if table.names.date == NO_COLUMN else table.names.date or usual_date
+    date_column = None if names.date == NO_COLUMN else names.date or ("date" if names.of_requests else None)
+    rows = 0
     for record in table.records:
         rows += 1
+        columns |= dict.fromkeys(record.cells.keys() - columns.keys())
+        row: intake.Checked | InputError
         try:
-            given = given_label(record.cells, table.names)
-            if given is None and record.error is None:
-                unlabelled += 1
-                blank += [
-                    text
-                    for text in [intake.text_of(kind, record.cells, table.names)]
-                    if isinstance(text, str)
-                ]
-                continue
-            row = intake.checked(kind, record, table.names)
+            row = intake.checked(reader, record, names)
         except InputError as error:
-            faults.append(f"line {record.line}: {error}")
-            continue
-        answer = kind.answer(given or "", row.options)
-        if answer is None:
-            unknown[given if isinstance(given, str) else f"with the keys {', '.join(given or ())}"].append(
-                record.line
-            )
-            continue
-        picked = use.train_only or kind.trains_only(record.cells)
+            row = error
+        date = str(as_text(record.cells.get(date_column)) or "").strip() if date_column else ""
+        picked = use.train_only or reader.trains_only(record.cells)
+        for question in questions:
+            question.add(record, names, row, date, picked=picked)
+    if rows:
+        reader.check_columns(columns)
+    if not task.is_form and fold(column := intake.label_column(columns, names)) in task.clue_columns:
+        raise InputError(
+            f"The column {column!r} holds the labels, and the task also `reads` it. Name another."
+        )
+
+    for question in questions:
+        question.drop_unknown(not_stored, skip=use.skip_unknown)
+    if not any(question.read for question in questions):
+        causes = [cause for question in questions for cause in question.causes(columns)]
+        raise InputError(" ".join([f"None of the {rows} rows has a usable label.", *causes[:1]]))
+    dates = _dates({date for question in questions for _, _, date in question.read if date})
+    return [
+        own.finish(rows, columns, use, dates, date_column, named=names.date is not None) for own in questions
+    ]
+
+
+@dataclass
+class _Answers:
+    """What the rows say of one question."""
+
+    name: str | None
+    question: Question
+    answer: AnswerType
+    read: list[tuple[int, Fact, str]] = field(default_factory=list)
+    """With the line and the date's cell."""
+    unknown: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    faults: list[str] = field(default_factory=list)
+    blank: list[str] = field(default_factory=list)
+    _columns: dict[tuple[str, ...], str | None] = field(default_factory=dict)
+
+    def add(
+        self, record: Record, names: ColumnNames, row: intake.Checked | InputError, date: str, *, picked: bool
+    ) -> None:
+        try:
+            given = self._given(record.cells, names)
+            if given is None and record.error is None:
+                self.blank.append("" if isinstance(row, InputError) else row.text)
+                return
+            if isinstance(row, InputError):
+                raise row
+        except InputError as error:
+            self.faults.append(f"line {record.line}: {error}")
+            return
+        if (key := self.answer.parse(given or "", row.options)) is None:
+            shown = given if isinstance(given, str) else f"with the keys {', '.join(given or ())}"
+            self.unknown[shown].append(record.line)
+            return
         # In razbor's own output an answer is the model's, or was written beside the model's.
         blind = not is_output(record.cells)
-        fact = fact_about(
-            row, answer, "example" if picked else "history", blind=blind, chance=float(not picked)
+        fact = fact_about(row, key, "example" if picked else "history", blind=blind, chance=float(not picked))
+        self.read.append((record.line, fact._replace(external_id=row.id), date))
+
+    def _given(self, cells: Mapping[str, Any], names: ColumnNames) -> Answer | None:
+        if self.name is None:
+            return intake.given_label(cells, names)
+        if (column := self._column(cells)) is not None:
+            return intake.as_label(cells[column])
+        whole = cells.get(intake.label_column(cells, names))
+        return intake.as_label(whole.get(self.name)) if isinstance(whole, Mapping) else None
+
+    @property
+    def _header(self) -> str:
+        return (
+            (self.question.column if isinstance(self.question, OptionQuestion) else None) or self.name or ""
         )
-        date = str(as_text(record.cells.get(date_column or "")) or "").strip() if date_column else ""
-        read.append((record.line, fact._replace(external_id=row.id), date))
 
-    absent = not_stored({fact.answer for _, fact, _ in read})
-    for line, fact, _ in read:
-        if fact.answer in absent:
-            unknown[fact.answer].append(line)
-    strangers = [_stranger(given, lines) for given, lines in unknown.items()]
-    if strangers and not use.skip_unknown:
-        raise InputError(_unknown_labels(kind, strangers))
-    dates = _dates({date for _, _, date in read if date})
-    dated = [fact._replace(dated=dates.get(date)) for _, fact, date in read if fact.answer not in absent]
-    if not (facts := _each_request_once(dated)):
-        raise InputError(
-            " ".join([f"None of the {rows} rows has a usable label.", *(faults + strangers)[:1]])
+    def _column(self, columns: Collection[str]) -> str | None:
+        """Its own or, in razbor's output that has none, that of its answers."""
+        if (key := tuple(columns)) not in self._columns:
+            found = (
+                [column for column in columns if fold(str(column)) == fold(header)]
+                for header in (self._header, f"answer:{self.name}")
+            )
+            matches = next(filter(None, found), [])
+            if len(matches) > 1 and self._header not in matches:
+                raise InputError(f"the columns {listed(matches)} could both answer {self.name!r}")
+            self._columns[key] = self._header if len(matches) > 1 else next(iter(matches), None)
+        return self._columns[key]
+
+    def drop_unknown(self, not_stored: NotStored, *, skip: bool) -> None:
+        absent = not_stored(self.answer, {fact.answer for _, fact, _ in self.read})
+        for line, fact, _ in self.read:
+            if fact.answer in absent:
+                self.unknown[fact.answer].append(line)
+        self.read = [own for own in self.read if own[1].answer not in absent]
+        if self.unknown and not skip:
+            listing = "".join(f"\n  {stranger}" for stranger in self._strangers[:_SHOWN])
+            more = f"\n  and {len(self.unknown) - _SHOWN} more labels" if len(self.unknown) > _SHOWN else ""
+            what = "the task" if self.name is None else f"the question {self.name!r}"
+            raise InputError(
+                f"Some labels are no answer to {what}, so nothing was imported:{listing}{more}\n"
+                f"Correct them. {self.answer.how_to_answer(None)} {_SKIPPING}"
+            )
+
+    @property
+    def _strangers(self) -> list[str]:
+        return [_stranger(given, lines) for given, lines in self.unknown.items()]
+
+    def causes(self, columns: Collection[str]) -> list[str]:
+        return self.faults + self._strangers + self._no_column(columns)
+
+    def _no_column(self, columns: Collection[str]) -> list[str]:
+        if self.name is None or self.read or self.faults or self._column(columns) is not None:
+            return []
+        return [
+            f"There is no column {self._header!r} for the question {self.name!r}. The columns are: "
+            f"{listed(map(str, columns))}. If it is among them, name it as the question's `column`."
+        ]
+
+    def finish(
+        self,
+        rows: int,
+        columns: Collection[str],
+        use: Use,
+        dates: Mapping[str, datetime],
+        date_column: str | None,
+        *,
+        named: bool,
+    ) -> tuple[list[Fact], Imported]:
+        dated = [fact._replace(dated=dates.get(date)) for _, fact, date in self.read]
+        facts, notes = _each_request_once(dated), self._no_column(columns)
+        checked = use.for_threshold and self.question.review.target and self.question.shared_options
+        blank = [text for text in self.blank if text]
+        if facts and checked and not (use.train_only or use.skip_unknown) and _blanks_tell(facts, blank):
+            facts, notes = self._with_telling_blanks(facts, len(blank))
+        has_dates = date_column is not None and (named or any(date for _, _, date in self.read))
+        unread = (
+            f"{date[:40]!r} on line {line}" for line, _, date in self.read if date and date not in dates
         )
-    if use.for_threshold and not (use.train_only or use.skip_unknown):
-        _refuse_telling_blanks(facts, [text for text in blank if text.strip()])
-    has_dates = date_column is not None and (table.names.date is not None or any(date for _, _, date in read))
-    account = Imported(
-        rows=rows,
-        distinct=len({fact.digest for fact in facts}),
-        changed=0,
-        disputed=sum(count > 1 for count in Counter(own for own, _ in {fact[:2] for fact in facts}).values()),
-        unlabelled=unlabelled,
-        skipped=len(faults) + sum(len(lines) for lines in unknown.values()),
-        faults=(strangers + faults)[:_SHOWN],
-        date_column=date_column if has_dates else None,
-        undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
-        undated_example=next(
-            (f"{date[:40]!r} on line {line}" for line, _, date in read if date and date not in dates), None
-        ),
-    )
-    return facts, account
+        answers = {(fact.digest, str(fact.clues), fact.answer) for fact in facts}
+        return facts, Imported(
+            rows=rows,
+            distinct=len({own[:2] for own in answers}),
+            changed=0,
+            disputed=sum(count > 1 for count in Counter(own[:2] for own in answers).values()),
+            unlabelled=len(self.blank),
+            skipped=len(self.faults) + sum(map(len, self.unknown.values())),
+            faults=(self._strangers + self.faults)[:_SHOWN],
+            date_column=date_column if has_dates else None,
+            undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
+            undated_example=next(unread, None),
+            notes=notes,
+        )
+
+    def _with_telling_blanks(self, facts: list[Fact], blanks: int) -> tuple[list[Fact], list[str]]:
+        """A form's other questions need not wait for this one's to be filled in."""
+        found = f"{blanks:,} rows have no label, and they are unlike the labelled ones"
+        why = "Without them the history would look easier than the flow. Label them, with `none` where no option fits."
+        if self.name is None:
+            raise InputError(f"{found}, so nothing was imported. {why} {_SKIPPING}")
+        note = f"For the question {self.name!r}, {found}, so its labels train and set no threshold. {why}"
+        return [fact._replace(source="example", chance=0) for fact in facts], [note]
 
 
-def _refuse_telling_blanks(facts: Sequence[Fact], blank: Sequence[str]) -> None:
+def _blanks_tell(facts: Sequence[Fact], blank: Sequence[str]) -> bool:
     """Rows that were left blank at random do no harm. The ones that people found hard are those that matter."""
     share = len(blank) / (len(blank) + len(facts))
     if share < _TELLING_BLANKS:
-        return
+        return False
     from razbor.deciding.promise.novelty import SAMPLE, novelty
 
     draw = random.Random(0)
     some, others = draw.sample(facts, min(len(facts), SAMPLE)), draw.sample(blank, min(len(blank), SAMPLE))
     found = novelty([fact.text for fact in some], [fact.answer for fact in some], others)
-    if found.matters(_BLANKS_ALARM) and found.share * share >= _TELLING_BLANKS:
-        raise InputError(
-            f"{len(blank):,} rows have no label, and they are unlike the labelled ones, so nothing was imported. "
-            "Without them the history would look easier than the flow. Label them, with `none` where no option "
-            f"fits. {_SKIPPING}"
-        )
+    return found.matters(_BLANKS_ALARM) and found.share * share >= _TELLING_BLANKS
 
 
 def _dates(cells: Collection[str]) -> dict[str, datetime]:
@@ -143,43 +243,17 @@ def _each_request_once(facts: Sequence[Fact]) -> list[Fact]:
     times: Counter[object] = Counter()
     kept = []
     for fact in facts:
-        key = fact.digest if fact.external_id is None else (fact.digest, fact.external_id, fact.answer)
+        key = (
+            (fact.digest, str(fact.clues))
+            if fact.external_id is None
+            else (fact.digest, fact.external_id, fact.answer)
+        )
         times[key] += 1
         if times[key] <= (_REPEATS_WITH_NO_ID if fact.external_id is None else 1):
             kept.append(fact)
     return kept
 
 
-def _label_column(cells: Mapping[str, Any], names: ColumnNames) -> str:
-    return names.label or ("label" if "label" in cells else "answer")
-
-
-def given_label(cells: Mapping[str, Any], names: ColumnNames) -> Answer | None:
-    """None if the cell is empty."""
-    column = _label_column(cells, names)
-    given, listed = cells.get(column), cells.get(names.options or "options")
-    # Ru-Jev's lines give the answer as an index into their options.
-    if column == "answer" and type(given) is int and isinstance(listed, list):
-        if not 0 <= given < len(listed):
-            raise InputError(f"the answer {given} is not an index into its {len(listed)} options")
-        given = listed[given]
-    if isinstance(given, dict):
-        return {str(as_text(name)): value for name, value in given.items()}
-    given = as_text(given)
-    if given is not None and not isinstance(given, str):
-        raise InputError("the label is not a text")
-    return (given or "").strip() or None
-
-
 def _stranger(given: str, lines: list[int]) -> str:
     more = f" and {len(lines) - _SHOWN} more" if len(lines) > _SHOWN else ""
     return f"unknown label {given[:80]!r} on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_SHOWN]))}{more}"
-
-
-def _unknown_labels(kind: Kind, strangers: list[str]) -> str:
-    listing = "".join(f"\n  {stranger}" for stranger in strangers[:_SHOWN])
-    more = f"\n  and {len(strangers) - _SHOWN} more labels" if len(strangers) > _SHOWN else ""
-    return (
-        f"Some labels are no answer to the task, so nothing was imported:{listing}{more}\n"
-        f"Correct them. {kind.how_to_answer(None)} {_SKIPPING}"
-    )

@@ -2,24 +2,22 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from razbor.contracts.model import NO_EMBEDDER
 from razbor.contracts.result import Reason
 from razbor.deciding.promise.schedule import answers_for_next_test, refit_due
-from razbor.kinds import kind_of
-from razbor.kinds.task_labels import count_labels
+from razbor.kinds.catalog import answer_type
 from razbor.labels import pools
-from razbor.pipeline.status.advice import Held
-from razbor.scoring.checkpoints import locate
+from razbor.pipeline.learning.task_labels import count_labels
+from razbor.pipeline.status.advice import Untested
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import Version
-from razbor.store.learning import calibrations, fits, labels
+from razbor.store.catalog.tasks import Learner, Version
+from razbor.store.learning import fits, labels
 from razbor.store.ledger import runs
 from razbor.store.reviewing import audits, waiting
+from razbor.store.reviewing.audits import Audits
 
 logger = logging.getLogger(__name__)
 
@@ -28,16 +26,21 @@ def look_at_labels(connection: Connection, version_id: int, *, in_use: bool) -> 
     version = tasks.version(connection, version_id)
     if version.fit_owed or version.changes_seen == version.label_changes:
         return
-    if not _condemn_bad_runs(connection, version) and in_use:
+    condemned = [_condemn_bad_runs(connection, version, learner) for learner in version.learners]
+    if not any(condemned) and in_use:
         want_fit_if_due(connection, version)
     fits.note_look(connection, version)
 
 
-def _condemn_bad_runs(connection: Connection, version: Version) -> bool:
+def audits_of(connection: Connection, learner: Learner) -> Audits:
+    return audits.of_learner(connection, learner, answer_type(learner.question).agrees)
+
+
+def _condemn_bad_runs(connection: Connection, version: Version, learner: Learner) -> bool:
     """True if the audits show any."""
-    if (target := version.task.review.target) is None:
+    if (target := learner.question.review.target) is None:
         return False
-    found = audits.of_version(connection, version, kind_of(version.task).agrees)
+    found = audits_of(connection, learner)
     if not any(found.wrong):
         return False
     import numpy as np
@@ -45,20 +48,21 @@ def _condemn_bad_runs(connection: Connection, version: Version) -> bool:
     from razbor.deciding.promise.drift import bad_jobs, drift_start
 
     wrong, fresh = np.array(found.wrong), np.array(found.fresh)
-    touched = []
+    about, touched = {"task": version.task.name, "question": learner.name}, []
     if (start := drift_start(wrong, target)) is not None:
-        logger.warning("task.drifted", extra={"task": version.task.name, "audits": len(wrong)})
+        logger.warning("task.drifted", extra={**about, "audits": len(wrong)})
         # The change came some time after the last good audit.
         since, last_good_job = found.submitted_at[start], found.jobs[max(start - 1, 0)]
         for other in tasks.versions(connection, version.task.name):
-            if other.task.review.target is not None and other.task.review.audit_share:
-                runs.condemn(connection, runs.since(connection, other, since, last_good_job))
-        tasks.mark_drift(connection, version.task_id, since, live=True)
+            same = other.learner_of(learner.question_id)
+            if same and same.question.review.target is not None and same.question.review.audit_share:
+                runs.condemn(connection, runs.since(connection, other.id, since, last_good_job), same.slot)
+        tasks.mark_drift(connection, learner.question_id, since, live=True)
         touched = fits.in_use(connection, version.task_id)
     elif bad := bad_jobs(np.array(found.jobs)[fresh], wrong[fresh], target):
-        logger.warning("job.condemned", extra={"task": version.task.name, "jobs": bad})
+        logger.warning("job.condemned", extra={**about, "jobs": bad})
         for job_id in bad:
-            runs.condemn(connection, [job_id])
+            runs.condemn(connection, [job_id], learner.slot)
         labels.note_changes(connection, version.task_id)
         touched = [version]
     for own in touched:
@@ -67,62 +71,53 @@ def _condemn_bad_runs(connection: Connection, version: Version) -> bool:
 
 
 def want_fit_if_due(connection: Connection, version: Version) -> None:
-    if not version.fit_owed and _fit_is_due(connection, version):
+    """The questions inform each other, so they are fitted together when any of them is due."""
+    if not version.fit_owed and any(_fit_is_due(connection, version, own) for own in version.learners):
         fits.want(connection, version.id)
 
 
-def _fit_is_due(connection: Connection, version: Version) -> bool:
-    if not version.fits_wanted and (version.number > 1 or version.labels_fitted):
-        return count_labels(connection, version).labels > 0
-    if version.outdated and not version.fit_error:
+def _fit_is_due(connection: Connection, version: Version, learner: Learner) -> bool:
+    if not version.fits_wanted and (version.number > 1 or learner.labels_fitted):
+        return count_labels(connection, version, learner).labels > 0
+    if learner.outdated and not version.fit_error:
         return True
-    target, then = version.task.review.target, (version.labels_fitted, version.fair_fitted)
-    early = target is not None and version.threshold is None
+    then = learner.labels_fitted, learner.fair_fitted
+    early = learner.question.review.target is not None and learner.threshold is None
     new = version.label_changes - version.changes_fitted
-    untested = untested_pools(connection, version) if new else {}
+    untested = _untested_pools(connection, learner) if new else {}
     # Counting reads every fact, so first see whether there can be enough new ones.
     if not untested and not refit_due(*then, then[0] + new, then[1] + new, early=early):
         return False
-    counts = count_labels(connection, version)
+    counts = count_labels(connection, version, learner)
     return refit_due(*then, counts.labels, counts.fair, early=early) or any(
-        missing_answers(version, pool, counts.pools) <= 0 for pool in untested
+        _missing_answers(learner, pool, counts.pools) <= 0 for pool in untested
     )
 
 
-def untested_pools(
-    connection: Connection, version: Version, job_id: int | None = None
+def _untested_pools(
+    connection: Connection, learner: Learner, job_id: int | None = None
 ) -> dict[str, tuple[str, int]]:
     """The pools whose rows wait for enough answers of their own, with their reason and number."""
-    reasons = pools.HELD if version.threshold is None else (*pools.HELD, Reason.UNCALIBRATED)
-    found = waiting.by_pool(connection, version, reasons, job_id)
-    return {pool: rows for pool, rows in found.items() if pool not in version.releases}
+    reasons = pools.UNTESTED if learner.threshold is None else (*pools.UNTESTED, Reason.UNCALIBRATED)
+    found = waiting.by_pool(connection, learner, reasons, job_id)
+    return {pool: rows for pool, rows in found.items() if pool not in learner.pool_thresholds}
 
 
-def missing_answers(version: Version, pool: str, answers: dict[str, int]) -> int:
+def _missing_answers(learner: Learner, pool: str, answers: dict[str, int]) -> int:
     """Until the pool's next test."""
-    needed = answers_for_next_test(version.pools_fitted.get(pool, 0), version.task.review.target or 1)
+    needed = answers_for_next_test(learner.pools_fitted.get(pool, 0), learner.question.review.target or 1)
     return needed - answers.get(pool, 0)
 
 
-def held_rows(connection: Connection, versions: Sequence[Version], job_id: int | None = None) -> Held:
+def untested_rows(
+    connection: Connection, learners: Iterable[tuple[Version, Learner]], job_id: int | None = None
+) -> Untested:
+    """Of one question, under any of its versions."""
     rows: Counter[str] = Counter()
     needed = 0
-    for version in versions:
-        for pool, (reason, count) in untested_pools(connection, version, job_id).items():
+    for version, learner in learners:
+        for pool, (reason, count) in _untested_pools(connection, learner, job_id).items():
             rows[reason] += count
-            missing = missing_answers(version, pool, count_labels(connection, version).pools)
+            missing = _missing_answers(learner, pool, count_labels(connection, version, learner).pools)
             needed += min(max(missing, 0), count)
-    return Held(rows, needed if rows else None)
-
-
-def want_fit_if_embedder_changed(connection: Connection, version: Version, setting: str) -> None:
-    """Only for a caller whose setting the fit will use. The old calibration decides meanwhile, if it can."""
-    calibration = calibrations.active(connection, version)
-    if version.fit_owed or calibration is None or calibration.method in ("temperature", "imported"):
-        return
-    name = locate.embedder_for(version.model, setting)
-    folder = str(Path(name).expanduser().resolve())
-    names = {None} if name == NO_EMBEDDER else {name.partition("@")[0], folder}
-    if version.task.shared_options and calibrations.embedder_of(connection, version) not in names:
-        logger.debug("task.embedder_changed", extra={"task": version.task.name})
-        fits.want(connection, version.id)
+    return Untested(rows, needed if rows else None)

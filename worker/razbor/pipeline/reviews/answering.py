@@ -1,177 +1,114 @@
-"""What people do with rows: claim, answer, undo; and correct a row that was already decided."""
+"""A reviewer's work: claim a row, answer its open questions, take the answers back."""
 
-import random
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ConflictError, InputError, NotFoundError
-from razbor.contracts.labels import Correction
-from razbor.contracts.result import Answer, Event, EventType, Reason
+from razbor.contracts.errors import ConflictError
+from razbor.contracts.keys import Reach
+from razbor.contracts.result import Answer
 from razbor.contracts.review import QueueDepth, Review, SimilarLabel
-from razbor.deciding.promise.schedule import blind_share
-from razbor.files.layout import is_outcome, is_output
-from razbor.kinds import kind_of
-from razbor.labels.facts import fact_about
-from razbor.pipeline.jobs.feed import history as events_of
-from razbor.store import notices
+from razbor.kinds.catalog import answer_type
+from razbor.pipeline.reviews import cards
+from razbor.pipeline.reviews.case import Case, Changes
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.learning import labels
-from razbor.store.ledger import decisions as results
-from razbor.store.ledger import feed, jobs
-from razbor.store.ledger.decisions import StoredResult
-from razbor.store.ledger.jobs import StoredJob
 from razbor.store.reviewing import reviews, similar
-from razbor.store.reviewing.reviews import NewReview, StoredReview
+from razbor.store.reviewing.reviews import Replaced, StoredReview
 
 _SIMILAR_SHOWN = 3
 
 
-def claim(database: Database, reviewer: str, task: str | None, count: int, span: timedelta) -> list[Review]:
+def claim(
+    database: Database, reviewer: str, task: str | None, count: int, span: timedelta, reach: Reach
+) -> list[Review]:
     """The next reviews in turn. Those that the reviewer skipped come only when nothing else waits."""
     with database.transaction() as connection:
-        task_id = _task_id(connection, task)
-        claimed = reviews.claim(connection, reviewer, task_id, count, span, skipped=False)
-        claimed = claimed or reviews.claim(connection, reviewer, task_id, count, span, skipped=True)
-        return [_presented(connection, _blind_if_needed(connection, review)) for review in claimed]
+        task_ids = tasks.ids_within(connection, reach, task)
+        claimed = reviews.claim(connection, reviewer, task_ids, count, span, skipped=False)
+        claimed = claimed or reviews.claim(connection, reviewer, task_ids, count, span, skipped=True)
+        return [cards.present(connection, own, _case(connection, own), first_sight=True) for own in claimed]
 
 
-def _blind_if_needed(connection: Connection, review: StoredReview) -> StoredReview:
-    """A pool's reviews are blind until it has as many answers as a threshold could need."""
-    if review.lot is None or review.chance != 1 or review.suggested:
-        return review
-    version = tasks.version(connection, review.version_id)
-    share = blind_share(version.pools_fitted.get(review.pool or "", 0), version.task.review.target or 1)
-    return (
-        review if share == 1 else reviews.set_chance(connection, review.id, share * (random.random() < share))
-    )
-
-
-def depth(database: Database, task: str | None) -> QueueDepth:
+def depth(database: Database, task: str | None, reach: Reach) -> QueueDepth:
     with database.transaction() as connection:
-        return reviews.depth(connection, _task_id(connection, task))
+        return reviews.depth(connection, tasks.ids_within(connection, reach, task))
 
 
-def renew(database: Database, review_id: int, token: str, span: timedelta) -> Review:
+def renew(
+    database: Database, review_id: int, token: str, span: timedelta, supposing: Answer | None = None
+) -> Review:
+    """Answers that are only supposed rank the other questions' options, and are not stored."""
     with database.transaction() as connection:
-        _open(_held(connection, review_id, token))
-        return _presented(connection, reviews.hold(connection, review_id, span))
+        _check_open(_held(connection, review_id, token))
+        review = reviews.hold(connection, review_id, span)
+        case = _case(connection, review)
+        supposed = case.parse(connection, supposing, case.open_slots) if supposing else {}
+        return cards.present(connection, review, case, supposed=supposed)
 
 
 def similar_labels(database: Database, review_id: int, token: str) -> list[SimilarLabel]:
-    """None for a blind review: the model learned from these labels, so they hint at its choice."""
+    """For the first open question. A blind card has none: the model learned from them, so they hint at it."""
     with database.transaction() as connection:
-        review = _held(connection, review_id, token)
-        version = tasks.version(connection, review.version_id)
-    kind = kind_of(version.task)
-    if review.blind or not kind.outcomes(None):
+        case = _case(connection, _held(connection, review_id, token))
+    if not case.open_slots or cards.hidden_slots(case):
+        return []
+    learner = case.version.learners[case.open_slots[0]]
+    if not (answer := answer_type(learner.question)).choices(None):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.
     with database.transaction() as connection:
-        found = similar.labels_like(connection, version.task_id, review.job_id, review.position)
+        found = similar.labels_like(connection, learner.question_id, case.job_id, case.row.position)
     return [
-        SimilarLabel(text=text, answer=key, words=kind.options(options).get(key))
+        SimilarLabel(text=text, question=learner.name, answer=key, words=answer.choices(options)[key])
         for text, options, key in found
-        if key in kind.outcomes(options)
+        if key in answer.choices(options)
     ][:_SIMILAR_SHOWN]
 
 
 def release(database: Database, review_id: int, token: str, *, skip: bool) -> None:
     with database.transaction() as connection:
-        _open(_held(connection, review_id, token))
+        _check_open(_held(connection, review_id, token))
         reviews.release(connection, review_id, skip=skip)
 
 
 def answer(database: Database, review_id: int, token: str, given: Answer) -> Answer:
-    """Record the answer and return it as recorded. Sending the same answer again changes nothing."""
+    """Record the answers and return them as recorded. Sending the same ones again changes nothing.
+
+    In a form, the review stays its holder's until every open question is answered.
+    """
     with database.transaction() as connection:
         review = _held(connection, review_id, token)
-        version = tasks.version(connection, review.version_id)
-        row = results.one(connection, review.job_id, review.position)
-        key = _key(connection, version, row, given)
-        if review.closed_at is None or row.answer != key:
-            _open(review)
-            reviews.close(connection, review.id)
-            job = jobs.by_id(connection, review.job_id)
-            _settle(
-                connection, version, job, row.position, key, review.reason, "reviewed", review.holder, review
-            )
-        return kind_of(version.task).shown(key) or key
+        case = _case(connection, review)
+        keys = case.parse(connection, given, case.open_slots or [own.slot for own in review.replaced])
+        if new := {slot: key for slot, key in keys.items() if key != case.decisions[slot].answer}:
+            _check_open(review)
+            replaced = [
+                Replaced(slot, case.decisions[slot].state, case.decisions[slot].answer) for slot in new
+            ]
+            closed = new.keys() >= set(case.open_slots)
+            reviews.note_answers(connection, review.id, review.replaced + replaced, closed=closed)
+            changes = Changes(connection, case, review.holder)
+            for slot, key in new.items():
+                changes.settle(slot, key, "answer" if slot in case.open_slots else "correct")
+            changes.publish()
+        return case.shown(keys)
 
 
 def undo(database: Database, review_id: int, token: str, span: timedelta) -> Review:
-    """Take an answer back. The review is the same person's again."""
+    """Take back all that was answered under this claim. The review is the same person's again."""
     with database.transaction() as connection:
         review = _held(connection, review_id, token)
-        held = reviews.hold(connection, review.id, span)
-        if review.closed_at is not None:
-            version = tasks.version(connection, review.version_id)
-            job = jobs.by_id(connection, review.job_id)
-            _settle(connection, version, job, review.position, None, review.reason, "undone", review.holder)
-        return _presented(connection, held)
+        if review.replaced:
+            reviews.note_answers(connection, review.id, [], closed=False)
+            changes = Changes(connection, _case(connection, review), review.holder)
+            changes.undo(review.replaced)
+            changes.publish()
+        return cards.present(connection, reviews.hold(connection, review.id, span), _case(connection, review))
 
 
-def correct(database: Database, correction: Correction, by: str) -> Event:
-    """Give a decided row another answer, or send it back for review. Returns the row's latest event."""
-    with database.transaction() as connection:
-        job_id, position = _locate(connection, correction)
-        job = jobs.by_id(connection, job_id, lock=True)
-        version = tasks.version(connection, job.version_id)
-        row = results.one(connection, job_id, position)
-        if row.status == "queued":
-            raise ConflictError(f"Row {correction.id!r} has no result yet. Correct it when it has one.")
-        key = None if correction.answer is None else _key(connection, version, row, correction.answer)
-        if row.status != ("review" if key is None else "reviewed") or row.answer != key:
-            reviews.withdraw(connection, job_id, [position])
-            if key is None:
-                # Somebody is waiting for this one, whichever lane it came by.
-                reviews.open_all(
-                    connection, job_id, "interactive", version, [NewReview(position, Reason.RETURNED)]
-                )
-            reason = Reason.RETURNED if key is None else row.reason if row.status != "failed" else None
-            _settle(connection, version, job, position, key, reason, "corrected" if key else "review", by)
-        return events_of(connection, job_id, position)[-1]
-
-
-def history(database: Database, row: Correction) -> list[Event]:
-    with database.transaction() as connection:
-        return events_of(connection, *_locate(connection, row))
-
-
-def _settle(
-    connection: Connection,
-    version: Version,
-    job: StoredJob,
-    position: int,
-    key: str | None,
-    reason: str | None,
-    event_type: EventType,
-    by: str | None,
-    review: StoredReview | None = None,
-) -> None:
-    """Set or clear a row's answer, with its fact and its event. An answer with no review is a correction."""
-    results.settle(connection, job.id, position, key, reason)
-    if key is None:
-        labels.remove_for_row(connection, job.id, position)
-    elif (row := results.context(connection, job.id, position)).text or row.reading:
-        if review is None or review.reason == Reason.RETURNED:
-            fact = fact_about(row, key, "correction", blind=False, chance=0)
-        else:
-            fact = fact_about(row, key, "review", blind=review.blind, chance=review.chance)
-            fact = fact._replace(reason=review.reason, pool=review.pool, lot=review.lot)
-        fact = fact._replace(
-            author=by, dated=job.created_at, version_id=version.id, job_id=job.id, position=position
-        )
-        labels.add(connection, version.task_id, [fact])
-    labels.note_changes(connection, version.task_id)
-    notices.send(connection)
-    feed.publish(connection, job.id, [position], event_type, by)
-
-
-def _task_id(connection: Connection, name: str | None) -> int | None:
-    return None if name is None else tasks.current(connection, name).task_id
+def _case(connection: Connection, review: StoredReview) -> Case:
+    return Case.load(connection, review.version_id, review.job_id, review.position)
 
 
 def _held(connection: Connection, review_id: int, token: str) -> StoredReview:
@@ -185,62 +122,6 @@ def _held(connection: Connection, review_id: int, token: str) -> StoredReview:
     return review
 
 
-def _open(review: StoredReview) -> None:
+def _check_open(review: StoredReview) -> None:
     if review.closed_at is not None:
         raise ConflictError(f"Review {review.id} is already answered. Undo the answer to change it.")
-
-
-def _key(connection: Connection, version: Version, row: StoredResult, given: Answer) -> str:
-    kind = kind_of(version.task)
-    key = kind.answer(given, row.options, row.answer or row.choice)
-    if key is None or kind.unknown(connection, version.task_id, [key]):
-        raise InputError(f"{str(given)[:80]!r} is not one of the answers. {kind.how_to_answer(row.options)}")
-    return key
-
-
-def _locate(connection: Connection, wanted: Correction) -> tuple[int, int]:
-    found = results.find(
-        connection, wanted.id, _task_id(connection, wanted.task), wanted.job, wanted.position
-    )
-    if not found:
-        raise NotFoundError(f"There is no row with the id {wanted.id!r}.")
-    if len(found) > 1:
-        places = "; ".join(f"job {job}, position {position}" for job, position in found)
-        raise ConflictError(
-            f"Several rows have the id {wanted.id!r}: {places}. Name the job, and the position."
-        )
-    return found[0]
-
-
-def _presented(connection: Connection, review: StoredReview) -> Review:
-    version = tasks.version(connection, review.version_id)
-    kind = kind_of(version.task)
-    row = results.context(connection, review.job_id, review.position)
-    result = results.one(connection, review.job_id, review.position)
-    blind, columns = review.blind, kind.columns(result.cells)
-    if blind and is_output(columns):
-        # The row comes from an earlier run's output, which holds the model's opinion.
-        columns = {name: cell for name, cell in columns.items() if not is_outcome(name)}
-    passage = review.passage and row.text[slice(*review.passage)]
-    shown_already = (row.text, result.external_id, row.question)
-    return Review.model_validate(
-        {
-            "id": review.id,
-            "token": str(review.token),
-            "expires_at": review.lease_until,
-            "task": version.task.name,
-            "type": version.task.type,
-            "job": review.job_id,
-            "position": review.position,
-            "row_id": result.external_id,
-            "text": row.text,
-            "question": kind.question(row.question),
-            "columns": {name: cell for name, cell in columns.items() if cell not in shown_already},
-            "reason": review.reason,
-            "blind": blind,
-            "passage": None if passage == row.text.strip() else passage,
-            "choice": None if blind else kind.shown(result.choice),
-            "confidence": None if blind else result.confidence,
-            **kind.offer(connection, version.task_id, result, blind=blind),
-        }
-    )

@@ -1,6 +1,7 @@
 """What is in the way of accepting rows, and what to do next. The desk shows it to people who read Russian."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -9,13 +10,13 @@ from razbor.contracts.language import Translator
 from razbor.contracts.report import Calibration
 from razbor.contracts.result import Reason
 from razbor.labels.fairness import Counts
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner, Version
 
 _AUDITS_OVERDUE = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Held:
+class Untested:
     """Rows that wait for a threshold of their own."""
 
     rows: Counter[str]
@@ -26,16 +27,17 @@ class Held:
 @dataclass(frozen=True)
 class Situation:
     version: Version
+    learner: Learner
     calibration: Calibration | None
     counts: Counts
-    held: Held
+    untested: Untested
     fault: tuple[int, str] | None
     """A calibration that was set aside lately, and why."""
     oldest_audit: datetime | None
 
 
 def advice(t: Translator, now: Situation) -> str | None:
-    version, calibration, sentences = now.version, now.calibration, []
+    version, learner, calibration, sentences = now.version, now.learner, now.calibration, []
     if now.fault is not None:
         number, cause = now.fault
         sentences.append(
@@ -47,9 +49,9 @@ def advice(t: Translator, now: Situation) -> str | None:
     if version.fit_error:
         failed = t("Последнее обучение не удалось.", "The last fit failed.")
         return " ".join([*sentences, failed, version.fit_error])
-    if version.fair_since is not None:
-        sentences.append(_drift(t, version.drift_at, version.fair_since))
-    if (target := version.task.review.target) is not None and version.threshold is None:
+    if learner.fair_since is not None:
+        sentences.append(_drift(t, learner.drift_at, learner.fair_since))
+    if (target := learner.question.review.target) is not None and learner.threshold is None:
         sentences.append(
             t(
                 f"При допустимой ошибке {t.percent(target)} ничего не принимается:",
@@ -59,8 +61,8 @@ def advice(t: Translator, now: Situation) -> str | None:
         sentences.append(_why_no_threshold(t, version, calibration, now.counts))
     elif calibration is not None:
         sentences += _limits(t, calibration)
-    sentences += on_held_rows(t, now.held)
-    if version.stream_run is not None and not version.task.review.audit_share:
+    sentences += on_untested_rows(t, now.untested)
+    if version.stream_run is not None and not learner.question.review.audit_share:
         sentences.append(on_unheld_run(t))
     if now.oldest_audit is not None and datetime.now(UTC) - now.oldest_audit > _AUDITS_OVERDUE:
         sentences.append(
@@ -73,7 +75,19 @@ def advice(t: Translator, now: Situation) -> str | None:
     return " ".join(sentences) or None
 
 
-def on_held_rows(t: Translator, held: Held) -> list[str]:
+def by_question(said: Mapping[str | None, str | None]) -> str | None:
+    """What holds for several questions is said once, with their names."""
+    named = {own: [name for name in said if said[name] == own] for own in said.values() if own}
+    return (
+        " ".join(
+            own if len(names) == len(said) else f"{', '.join(map(str, names))}: {own}"
+            for own, names in named.items()
+        )
+        or None
+    )
+
+
+def on_untested_rows(t: Translator, untested: Untested) -> list[str]:
     causes = {
         Reason.UNCONFIRMED: t(
             "Задание не похоже на разметку или не прошло проверку, и порог задачи за него не ручается. Ждут: {}.",
@@ -90,11 +104,13 @@ def on_held_rows(t: Translator, held: Held) -> list[str]:
         ),
     }
     sentences = [
-        cause.format(t.number(held.rows[reason])) for reason, cause in causes.items() if held.rows[reason]
+        cause.format(t.number(untested.rows[reason]))
+        for reason, cause in causes.items()
+        if untested.rows[reason]
     ]
-    if held.answers_needed is None:
+    if untested.answers_needed is None:
         return sentences
-    if held.answers_needed >= held.rows.total():
+    if untested.answers_needed >= untested.rows.total():
         return [
             *sentences,
             t(
@@ -102,18 +118,18 @@ def on_held_rows(t: Translator, held: Held) -> list[str]:
                 "They are too few for a threshold of their own, so answer them all.",
             ),
         ]
-    if not held.answers_needed:
+    if not untested.answers_needed:
         return [
             *sentences,
             t("Ответов набралось, идёт проверка.", "They have enough answers, and are being tested."),
         ]
-    needed = t.number(held.answers_needed)
+    needed = t.number(untested.answers_needed)
     return [
         *sentences,
         t(
             f"Нужно ещё ответов на них: {needed}. Тогда razbor проверит для них свой порог и сам примет те, что его "
             "проходят, или попросит ещё.",
-            f"It takes {needed} more answer{'s' * (held.answers_needed > 1)} to them. razbor then tests a "
+            f"It takes {needed} more answer{'s' * (untested.answers_needed > 1)} to them. razbor then tests a "
             "threshold of their own, and accepts those that clear it or asks for more.",
         ),
     ]

@@ -1,5 +1,6 @@
 """The installation's figures for monitoring. They come from Postgres, so every server gives the same."""
 
+from razbor.contracts.keys import EVERYTHING, Reach
 from razbor.contracts.metrics import Metrics
 from razbor.pipeline.status import overview
 from razbor.store.catalog import tasks
@@ -8,15 +9,15 @@ from razbor.store.ledger import feed, metrics
 from razbor.store.service import workers
 
 
-def measure(database: Database) -> Metrics:
+def measure(database: Database, reach: Reach) -> Metrics:
     with database.transaction() as connection:
-        versions = tasks.all_current(connection)
+        versions = tasks.all_current(connection, reach)
     statuses = [overview.report(database, version.id).task for version in versions]
     with database.transaction() as connection:
         return Metrics(
-            events=feed.last_number(connection),
-            pace=metrics.pace(connection),
-            backlogs=metrics.backlogs(connection),
+            events=feed.last_number(connection) if reach == EVERYTHING else None,
+            pace=metrics.pace(connection) if reach == EVERYTHING else {},
+            backlogs=metrics.backlogs(connection, reach),
             tasks=statuses,
             workers=workers.alive(connection),
         )

@@ -6,34 +6,55 @@ from typing import Any
 from sqlalchemy import Connection
 
 from razbor.contracts.language import Translator
+from razbor.contracts.question import Question
 from razbor.contracts.report import Calibration
 from razbor.deciding.promise.binomial import least_labels, passes
-from razbor.kinds.task_labels import count_labels
-from razbor.pipeline.status.advice import on_unfair
-from razbor.store.catalog.tasks import Version
+from razbor.pipeline.learning.task_labels import count_labels
+from razbor.pipeline.status.advice import by_question, on_unfair
+from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning import calibrations
 
 _SHOWN_KEYS = 10
 
 
 def between(old: Version, new: Version) -> list[str]:
-    before, after = _settings(old), _settings(new)
-    found = [
-        *_keyed("option", old.task.options or {}, new.task.options or {}),
-        *_keyed("field", old.task.fields or {}, new.task.fields or {}),
-        *(
-            f"{name}: {_shown(before[name])} -> {_shown(own)}"
-            for name, own in after.items()
-            if own != before[name]
-        ),
-    ]
-    return found or ["only how the task is written"]
+    found = list(_differences(_settings(old), _settings(new)))
+    for learner in new.learners:
+        of = "" if learner.name is None else f"{learner.name}: "
+        if (before := old.learner_of(learner.question_id)) is None:
+            found.append(f"question added: {learner.name or 'the only one'}")
+            continue
+        if before.name != learner.name:
+            found.append(f"{of}keeps the labels of {before.name or 'the only question'}")
+        found += [f"{of}{change}" for change in _of_question(before.question, learner.question)]
+    gone = [own.name or "the only one" for own in old.learners if new.learner_of(own.question_id) is None]
+    return found + [f"question removed: {name}" for name in gone] or ["only how the task is written"]
+
+
+def _of_question(old: Question, new: Question) -> Iterator[str]:
+    before, after = old.model_dump(), new.model_dump()
+    for what in ("option", "field"):
+        yield from _keyed(what, before.get(f"{what}s") or {}, after.get(f"{what}s") or {})
+    yield from _differences(_question_settings(old), _question_settings(new))
+
+
+def _differences(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
+    return (
+        f"{name}: {_shown(before[name])} -> {_shown(own)}"
+        for name, own in after.items()
+        if own != before[name]
+    )
 
 
 def _settings(version: Version) -> dict[str, Any]:
-    task, policy = version.task, version.task.review
+    task, embedder = version.task, version.task.embedder and str(version.embedder)
+    return {"model": str(version.model), "embedder": embedder, "reads": task.reads, "scoring": task.scoring}
+
+
+def _question_settings(question: Question) -> dict[str, Any]:
+    policy = question.review
     review = policy.model_dump() | {"max_error": policy.target, "audit": policy.audit_share}
-    own = {"type": task.type, "question": task.question, "model": str(version.model), "scoring": task.scoring}
+    own = {"type": question.type, "question": question.text}
     return own | {f"review.{name}": value for name, value in review.items()}
 
 
@@ -55,13 +76,19 @@ def _keyed(what: str, before: Mapping[str, object], after: Mapping[str, object])
         yield f"{what}s are in another order"
 
 
-def acceptance(connection: Connection, old: Version, new: Version) -> str:
+def acceptance(connection: Connection, old: Version, new: Version) -> str | None:
     """Whether rows will be accepted under the new version."""
-    if (target := new.task.review.target) is None:
+    return by_question(
+        {own.name: _acceptance(connection, old.learner_of(own.question_id), new, own) for own in new.learners}
+    )
+
+
+def _acceptance(connection: Connection, old: Learner | None, version: Version, new: Learner) -> str:
+    if (target := new.question.review.target) is None:
         return "Rows are accepted with no promise about their error."
-    accepting = old.threshold is not None or old.task.review.target is None
+    accepting = old is not None and (old.threshold is not None or old.question.review.target is None)
     stops = "Acceptance will stop" if accepting else "Nothing will be accepted yet"
-    own, counts = calibrations.active(connection, new), count_labels(connection, new)
+    own, counts = calibrations.active(connection, new), count_labels(connection, version, new)
     if new.threshold is not None and own is not None and own.quality is not None:
         return f"Acceptance {'goes on' if accepting else 'starts'}, for about {own.quality.accepted:.0%} of the rows."
     if counts.fair < least_labels(target):
@@ -72,7 +99,7 @@ def acceptance(connection: Connection, old: Version, new: Version) -> str:
         )
     if own is not None and not new.outdated:
         return f"{stops}: no threshold keeps max_error {target:g} on the {own.fair_labels:,} fair labels."
-    share = _likely_share(calibrations.active(connection, old), target)
+    share = _likely_share(None if old is None else calibrations.active(connection, old), target)
     if share == 0:
         return f"{stops}, most likely: today's calibration has no threshold for max_error {target:g}."
     likely = "" if share is None else f", most likely for about {share:.0%} of the rows"

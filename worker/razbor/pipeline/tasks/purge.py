@@ -15,9 +15,9 @@ from razbor.contracts.purge import Purge, Purged, PurgedTask
 from razbor.contracts.report import Summary
 from razbor.contracts.settings import Settings
 from razbor.contracts.validation import as_text
-from razbor.kinds import kind_of
-from razbor.kinds.task_labels import labels_for
+from razbor.kinds.catalog import predictor_of
 from razbor.labels.facts import text_digest
+from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.pipeline.tasks.versions import reread
 from razbor.store import notices
 from razbor.store.catalog import tasks
@@ -48,7 +48,7 @@ def finish(database: Database, erased: Erased) -> Purged:
     for task, version in zip(erased.account.tasks, erased.current, strict=True):
         refitted = reread(database, version)
         with database.transaction() as connection:
-            task.accepted_after = _accepted(calibrations.active(connection, refitted))
+            task.accepted_after = _accepted(_active(connection, refitted))
     return erased.account
 
 
@@ -56,13 +56,16 @@ def rehearse(database: Database, purge: Purge, settings: Settings) -> Purged:
     """Do it all and roll it back. The trial fits run in this process, and are not stored."""
     with database.transaction() as connection, connection.begin_nested() as trial:
         erased = _erase(connection, purge)
-        left = [labels_for(connection, v) for v in erased.current]
+        left = [labels_by_slot(connection, v) for v in erased.current]
         trial.rollback()
     for task, version, found in zip(erased.account.tasks, erased.current, left, strict=True):
-        if found:
+        if any(found):
             from razbor.pipeline.learning.fit import fit_labels
 
-            task.accepted_after = _accepted(fit_labels(database, version, found, settings.embedder).summary)
+            parts = fit_labels(database, version, found, settings.embedder).parts
+            task.accepted_after = _accepted(
+                [parts[slot].summary if slot in parts else None for slot in range(len(found))]
+            )
     return erased.account
 
 
@@ -100,7 +103,7 @@ def _erase(connection: Connection, purge: Purge) -> Erased:
             name=version.task.name,
             labels=erased_labels[version.task_id],
             calibrations=store.tainted(connection, version.task_id),
-            accepted_before=_accepted(calibrations.active(connection, version)),
+            accepted_before=_accepted(_active(connection, version)),
             accepted_after=None,
         )
         for version in current
@@ -146,8 +149,8 @@ def _erase_scores(connection: Connection, page: Sequence[Any], versions: dict[in
         digest
         for task_id in {row.task_id for row in page}
         for version in versions[task_id]
-        for digest in kind_of(version.task).cached(
-            version.model, [row for row in page if row.task_id == task_id]
+        for digest in predictor_of(version.task).cached(
+            version, [row for row in page if row.task_id == task_id]
         )
     }
     return store.erase_scores(connection, list(digests))
@@ -182,5 +185,11 @@ def _without(value: object, row_id: str) -> object:
     return {name: _without(item, row_id) for name, item in value.items()}
 
 
-def _accepted(summary: Summary | None) -> float | None:
-    return summary.quality.accepted if summary and summary.quality else None
+def _active(connection: Connection, version: Version) -> list[Summary | None]:
+    return [calibrations.active(connection, learner) for learner in version.learners]
+
+
+def _accepted(summaries: Sequence[Summary | None]) -> float | None:
+    """The mean over the questions."""
+    shares = [own.quality.accepted for own in summaries if own and own.quality]
+    return sum(shares) / len(summaries) if shares else None

@@ -15,22 +15,25 @@ from razbor.contracts import queues
 from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
 from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
 from razbor.deciding.promise.schedule import audit_rate
-from razbor.kinds import kind_of
 from razbor.kinds.judge import Batch, Judge
+from razbor.pipeline.jobs import calls
+from razbor.pipeline.learning.oversight import audits_of
+from razbor.pipeline.learning.task_labels import labels_of_rows
 from razbor.pipeline.working import pace
-from razbor.pipeline.working.decide import Decision, Rules, decide, failure
-from razbor.pipeline.working.judges import Judges
+from razbor.pipeline.working.decide import Rules, decide, failures
+from razbor.pipeline.working.judges import Judges, load_subject
 from razbor.pipeline.working.screening import Screening
 from razbor.store import notices
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
-from razbor.store.ledger import decisions as results
-from razbor.store.ledger import feed, jobs, pending
+from razbor.store.learning.calibrations import Fitted
+from razbor.store.ledger import decisions, feed, jobs, pending, transitions
 from razbor.store.ledger.jobs import Baton, StoredJob
 from razbor.store.ledger.pending import DueRow
+from razbor.store.ledger.transitions import Ruling
 from razbor.store.patience import despite_outages
-from razbor.store.reviewing import audits, reviews, waiting
+from razbor.store.reviewing import reviews
 from razbor.store.service import loads, workers
 
 logger = logging.getLogger(__name__)
@@ -70,10 +73,10 @@ class BatchWorker:
         self._judges = Judges(database, embedder)
         self._screening = Screening(database)
         self._tried: set[ModelRef] = set()
-        self._audit_shares: dict[int, tuple[float, float]] = {}
+        self._audit_shares: dict[tuple[int, int], tuple[float, float]] = {}
 
     def take_turn(self, job_id: int, baton: int, token: str) -> None:
-        # A transient job may be erased at any moment, and then nobody wants its rows.
+        # A System One call may be erased at any moment, and then nobody wants its rows.
         with suppress(NotFoundError):
             try:
                 self._take_turn(job_id, baton, token)
@@ -95,11 +98,13 @@ class BatchWorker:
     def _take_turn(self, job_id: int, baton: int, token: str) -> None:
         with self._database.transaction() as connection:
             job = jobs.by_id(connection, job_id)
-            version = tasks.version(connection, job.version_id)
+            version = (
+                tasks.version(connection, job.version_id) if job.call is None else calls.version_of(job.call)
+            )
             awaits_first_fit = job.lane == "bulk" and version.calibration is None and version.fit_owed
             if not job.remaining or awaits_first_fit:
                 return
-            audit_share = self._audit_share(connection, version)
+            audit_shares = [self._audit_share(connection, learner) for learner in version.learners]
             recent = _recent_confidences(connection, version)
         to_pass = baton == job.baton
         if self._only_models and version.model.name not in self._only_models:
@@ -114,30 +119,37 @@ class BatchWorker:
         if (loaded := self._judges.ready(job, version)) is None:
             return
         judge, fitted = loaded
-        run = self._screening.run_of(job, version)
-        # With no audits the user has chosen to trust the labels: an unlike job is warned of, and not held.
-        rules = Rules(
-            version,
-            run if audit_share else None,
-            fitted.least_familiarity,
-            fitted.unreliable,
-            audit_share,
-            recent,
-        )
+        runs, rules = self._screening.runs_of(job, version), []
+        for learner, share in zip(version.learners, audit_shares, strict=True):
+            guards = fitted.get(learner.slot, Fitted(b""))
+            # With no audits the user has chosen to trust the labels: an unlike job is warned of, and not held.
+            run = runs.get(learner.slot) if share else None
+            rules.append(
+                Rules(
+                    learner,
+                    job.lane,
+                    run,
+                    guards.least_familiarity,
+                    guards.unreliable,
+                    share,
+                    recent[learner.slot],
+                )
+            )
 
         started = time.monotonic()
         job_pace = self._pace_of(job.id, version.calibration)
         with self._database.transaction() as connection:
-            claim = _claim(connection, job, judge, job_pace)
+            claim = _claim(connection, job, version, judge, job_pace)
             if claim is None:
                 return
             pending.lease(connection, job.id, [row.position for row in claim.rows], token, self._lease)
         if to_pass and claim.more:
             self._pass_on(Baton(job.id, job.lane, baton))
         with self._keeping_lease(token):
-            verdicts = claim.batch.verdicts(len(claim.sound)) if claim.sound else []
-            decisions = decide(job, rules, claim.sound, verdicts) + _failures(claim.rows)
-            despite_outages(lambda: self._record(job, version, claim, decisions, token))
+            rulings = _failures(version, claim.rows)
+            if claim.sound:
+                rulings += decide(version, rules, claim.sound, claim.batch.verdicts(len(claim.sound)))
+            despite_outages(lambda: self._record(job, version, claim, rulings, token))
         seconds = time.monotonic() - started
         job_pace.learn(len(claim.rows), claim.weight, seconds)
         logger.debug("batch.recorded", extra={"job": job.id, "rows": len(claim.rows), "seconds": seconds})
@@ -151,17 +163,21 @@ class BatchWorker:
             # Lets that worker reach the message before this one asks again.
             time.sleep(_HAND_OVER_SECONDS)
 
-    def _audit_share(self, connection: Connection, version: Version) -> float:
-        policy = version.task.review
-        if policy.target is None or not (version.threshold or version.releases) or not policy.audit_share:
+    def _audit_share(self, connection: Connection, learner: Learner) -> float:
+        policy, key = learner.question.review, (learner.version_id, learner.slot)
+        if (
+            policy.target is None
+            or not (learner.threshold or learner.pool_thresholds)
+            or not policy.audit_share
+        ):
             return policy.audit_share
-        share, good_until = self._audit_shares.get(version.id, (0.0, 0.0))
+        share, good_until = self._audit_shares.get(key, (0.0, 0.0))
         if time.monotonic() > good_until:
-            found = audits.of_version(connection, version, kind_of(version.task).agrees)
+            found = audits_of(connection, learner)
             share = audit_rate(
                 policy.audit_share, policy.target, len(found.wrong), sum(found.wrong), found.waiting
             )
-            self._audit_shares[version.id] = share, time.monotonic() + _AUDIT_SHARE_SECONDS
+            self._audit_shares[key] = share, time.monotonic() + _AUDIT_SHARE_SECONDS
         return share
 
     @contextmanager
@@ -182,58 +198,74 @@ class BatchWorker:
             done.set()
 
     def _record(
-        self, job: StoredJob, version: Version, claim: _Claim, decisions: list[Decision], token: str
+        self, job: StoredJob, version: Version, claim: _Claim, rulings: list[Ruling], token: str
     ) -> None:
         """Safe to repeat: only rows that still carry the token are written, and writing removes them."""
         with self._database.transaction() as connection:
-            if not job.transient:
-                claim.batch.save(connection)
+            claim.batch.save(connection)
             jobs.by_id(connection, job.id, lock=True)
             mine = pending.take(connection, job.id, [row.position for row in claim.rows], token)
             jobs.count_down(connection, job.id, len(mine))
             # While one process gets on, the deaths of others do not stop the job.
-            loads.forget(connection, version.id)
-            again = mine & {row.position for row in claim.rows if row.status not in ("queued", "accepted")}
-            if again:
-                # A person may have taken or answered such a row since it was queued.
-                mine -= again - waiting.lock_undecided(connection, job.id, list(again))
-            if accepted := mine & {row.position for row in claim.rows if row.status == "accepted"}:
-                # Or corrected one that was due for recall.
-                mine -= accepted - results.still_accepted(connection, job.id, list(accepted))
-            kept = {d.result["position"]: d for d in decisions if d.result["position"] in mine}
-            results.save(connection, job.id, [decision.result for decision in kept.values()])
+            loads.forget(connection, load_subject(version))
+            again = {row.position for row in claim.rows if row.again is not None} & mine
+            # A person may have taken such a row since it was queued.
+            free = reviews.lock_rows(connection, job.id, sorted(again)) if again else set()
+            wanted = [
+                own
+                for own in rulings
+                if own.position in mine and (own.was != "review" or own.position in free)
+            ]
+            recorded = transitions.record(connection, job.id, job.lane, version.id, wanted)
             notices.send(connection)
-            if job.transient:
-                return
-            opened = [decision.review for decision in kept.values() if decision.review]
-            reviews.open_all(connection, job.id, job.lane, version, opened)
-            still_waiting = again & {review.position for review in opened}
-            if released := (again & kept.keys()) - still_waiting:
-                reviews.withdraw(connection, job.id, list(released))
-            feed.publish(connection, job.id, sorted(kept.keys() - still_waiting))
+            if job.call is None:
+                reviews.follow(
+                    connection,
+                    job.id,
+                    version,
+                    {own.position for own in recorded if "review" in (own.was, own.state)},
+                )
+                feed.publish(
+                    connection, job.id, sorted(own.place for own in recorded if own.state != own.was)
+                )
 
 
-def _claim(connection: Connection, job: StoredJob, judge: Judge, job_pace: pace.Pace) -> _Claim | None:
+def _claim(
+    connection: Connection, job: StoredJob, version: Version, judge: Judge, job_pace: pace.Pace
+) -> _Claim | None:
     due = pending.lock_due(connection, job.id, job_pace.rows + 1)
     if not due:
         return None
     rows = pace.claimable(due[: job_pace.rows])
     sound = [row for row in rows if row.error is None and not pace.is_poison(row)]
-    batch = judge.batch(connection, sound, transient=job.transient)
+    batch = judge.batch(
+        connection, sound, lambda: labels_of_rows(connection, version, sound), cache=job.call is None
+    )
     count = job_pace.count(batch.weights)
     if count < len(sound):
         rows = [row for row in rows if row.position < sound[count].position]
     return _Claim(rows, sound[:count], batch, sum(batch.weights[:count]), more=len(rows) < len(due))
 
 
-def _failures(rows: Sequence[DueRow]) -> list[Decision]:
+def _failures(version: Version, rows: Sequence[DueRow]) -> list[Ruling]:
     poisoned = "it crashed its worker every time it was tried, also alone"
-    return [failure(row.position, row.error or poisoned) for row in rows if row.error or pace.is_poison(row)]
+    failed = (row for row in rows if row.error or pace.is_poison(row))
+    return [ruling for row in failed for ruling in failures(version, row, row.error or poisoned)]
 
 
-def _recent_confidences(connection: Connection, version: Version) -> list[float]:
-    """For a budget. Confidences from another calibration are on another scale."""
-    if version.task.review.budget is None:
-        return []
-    recent = results.recent(connection, version.id, _BUDGET_WINDOW_ROWS)
-    return [row.confidence for row in recent if row.calibration == version.calibration]
+def _recent_confidences(connection: Connection, version: Version) -> list[list[float]]:
+    """By slot, for a budget. Confidences from another calibration are on another scale."""
+    budgeted = any(own.question.review.budget is not None for own in version.learners)
+    recent = (
+        decisions.recent(connection, version.id, _BUDGET_WINDOW_ROWS * len(version.learners))
+        if budgeted
+        else ()
+    )
+    return [
+        [
+            own.confidence
+            for own in recent
+            if (own.slot, own.calibration) == (learner.slot, learner.calibration)
+        ]
+        for learner in version.learners
+    ]

@@ -3,16 +3,13 @@
 import logging
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import CalibrationError, ModelError, UnavailableError
-from razbor.contracts.model import NO_EMBEDDER, ModelRef
-from razbor.kinds import kind_of
+from razbor.kinds.catalog import predictor_of
 from razbor.kinds.judge import Judge
-from razbor.scoring.checkpoints import locate
 from razbor.store import notices
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
@@ -29,22 +26,34 @@ _KEPT = 8
 _FATAL_LOADS = 3
 _REST_AFTER_FATAL_LOADS = timedelta(minutes=1)
 
-Loaded = tuple[Judge, Fitted]
-"""With its calibration's guards."""
+Loaded = tuple[Judge, dict[int, Fitted]]
+"""With its calibration's guards, by slot."""
+
+
+def load_subject(version: Version) -> str:
+    """What a load is counted under. Calls have no stored version, and share their model."""
+    return f"version {version.id}" if version.id else f"model {version.model}"
 
 
 class Judges:
     def __init__(self, database: Database, embedder: str) -> None:
         self._database, self._embedder = database, embedder
-        self._judges: LRUCache[tuple[int, int | None], Loaded] = LRUCache(_KEPT)
+        self._judges: LRUCache[tuple[str, int | None], Loaded] = LRUCache(_KEPT)
 
     def ready(self, job: StoredJob, version: Version) -> Loaded | None:
         """None while loading rests, or if the calibration had to be set aside."""
-        key = version.id, version.calibration
+        key = load_subject(version), version.calibration
         try:
-            if key not in self._judges and not self._load_first(job, version):
-                return None
-            self._load(version, *self._judges[key])
+            if key not in self._judges:
+                return self._judges[key] if self._load_first(job, version) else None
+            if job.call is not None:
+                return self._loaded_judge(version)
+            try:
+                self._judges[key][0].load()
+            except ModelError:
+                # A new judge looks for the cause.
+                del self._judges[key]
+                return self.ready(job, version)
         except CalibrationError as error:
             self._set_aside(version, str(error))
             return None
@@ -63,9 +72,10 @@ class Judges:
         The attempt is counted beforehand, since a death may leave nobody to report it. Of processes that
         load side by side only one counts, so that one kill of their worker is one death.
         """
-        with self._database.try_lock("load", version.id) as first:
+        subject = load_subject(version)
+        with self._database.try_lock(f"load {subject}") as first:
             with self._database.transaction() as connection:
-                attempts, age = loads.unfinished(connection, version.id)
+                attempts, age = loads.unfinished(connection, subject)
                 # A job without an error is new, or someone has come to wait for it: the cause may be gone.
                 if job.error and age < _REST_AFTER_FATAL_LOADS:
                     return False
@@ -73,9 +83,9 @@ class Judges:
                     _block(connection, job, version)
                     return False
                 if first:
-                    loads.note(connection, version.id, attempts + 1)
+                    loads.note(connection, subject, attempts + 1)
             try:
-                self._judges[version.id, version.calibration] = self._loaded_judge(version)
+                self._judges[subject, version.calibration] = self._loaded_judge(version)
             except (CalibrationError, ModelError, UnavailableError):
                 despite_outages(lambda: self._outlived_load(version))
                 raise
@@ -84,39 +94,16 @@ class Judges:
 
     def _outlived_load(self, version: Version) -> None:
         with self._database.transaction() as connection:
-            loads.forget(connection, version.id)
+            loads.forget(connection, load_subject(version))
 
     def _loaded_judge(self, version: Version) -> Loaded:
-        fitted = None
+        fitted = {}
         if version.calibration is not None:
             with self._database.transaction() as connection:
-                fitted = calibrations.fitted(connection, version.task_id, version.calibration)
-        judge = kind_of(version.task).judge(self._database, version, fitted)
-        guards = replace(fitted, state=b"") if fitted else Fitted(b"")
-        self._load(version, judge, guards)
-        return judge, guards
-
-    def _load(self, version: Version, judge: Judge, fitted: Fitted) -> None:
-        try:
-            judge.load()
-        except ModelError as error:
-            if fitted.embedder is not None and self._is_replaced(version, fitted.embedder):
-                raise CalibrationError(
-                    f"Its embedder, {fitted.embedder.name}, was changed or replaced."
-                ) from error
-            raise
-
-    def _is_replaced(self, version: Version, embedder: ModelRef) -> bool:
-        """Only then will a refit help. One that merely cannot be had here must not cost others the calibration."""
-        name = locate.embedder_for(version.model, self._embedder)
-        if name == NO_EMBEDDER:
-            return True
-        now = (
-            locate.resolve_embedder(name)
-            if Path(name).expanduser().is_dir() or name != embedder.name
-            else embedder
-        )
-        return now != embedder
+                fitted = calibrations.fitted(connection, version)
+        judge = predictor_of(version.task).judge(self._database, version, fitted, self._embedder)
+        judge.load()
+        return judge, {slot: replace(own, state=b"") for slot, own in fitted.items()}
 
 
 def _block(connection: Connection, job: StoredJob, version: Version) -> None:
@@ -126,7 +113,7 @@ def _block(connection: Connection, job: StoredJob, version: Version) -> None:
         "shows each crash. The rows stay queued, and workers try again every minute."
     )
     logger.warning("job.blocked", extra={"job": job.id, "cause": error})
-    jobs.block_all(connection, version.id, error)
+    jobs.block_all(connection, job, error)
     # Leaves room for one more attempt.
-    loads.note(connection, version.id, _FATAL_LOADS - 1)
+    loads.note(connection, load_subject(version), _FATAL_LOADS - 1)
     notices.send(connection)

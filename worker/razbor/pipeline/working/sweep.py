@@ -6,7 +6,7 @@ from datetime import timedelta
 from razbor.contracts.errors import NotFoundError
 from razbor.contracts.job import Lane
 from razbor.pipeline.learning import oversight
-from razbor.pipeline.working.requeue import release
+from razbor.pipeline.working.requeue import requeue
 from razbor.store.database import Database
 from razbor.store.learning import fits
 from razbor.store.ledger import jobs, purge, rejections
@@ -14,7 +14,7 @@ from razbor.store.ledger.jobs import Baton
 
 _QUIET = timedelta(seconds=4)
 _MOST_MESSAGES = 1_000
-_TRANSIENT_AGE = timedelta(minutes=15)
+_ABANDONED_CALL_AGE = timedelta(minutes=15)
 _LOST_MESSAGE_AGE = timedelta(days=1)
 
 
@@ -31,7 +31,7 @@ def stalled(database: Database, lane: Lane, messages_waiting: int) -> list[Baton
 def tend(database: Database) -> tuple[list[Baton], list[int]]:
     """Act on new labels and thresholds. Returns the jobs to wake, and the versions that are owed a fit."""
     with database.transaction() as connection:
-        jobs.erase_abandoned(connection, _TRANSIENT_AGE)
+        jobs.erase_abandoned(connection, _ABANDONED_CALL_AGE)
         rejections.forget_lost(connection, _LOST_MESSAGE_AGE)
         purge.retire(connection)
         changed = fits.with_unseen_changes(connection)
@@ -43,12 +43,5 @@ def tend(database: Database) -> tuple[list[Baton], list[int]]:
             oversight.look_at_labels(connection, version.id, in_use=version.id in used)
     with database.transaction() as connection:
         versions = fits.in_use(connection)
-    batons = [baton for version in versions for baton in release(database, version)]
+    batons = [baton for version in versions for baton in requeue(database, version)]
     return batons, [version.id for version in versions if version.fit_owed]
-
-
-def follow_embedder(database: Database, embedder: str) -> None:
-    """Have tasks refitted whose calibration has another embedder than the worker that fits them."""
-    with database.transaction() as connection:
-        for version in fits.in_use(connection):
-            oversight.want_fit_if_embedder_changed(connection, version, embedder)

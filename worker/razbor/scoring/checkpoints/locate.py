@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from razbor.contracts.errors import ModelError
-from razbor.contracts.model import DEFAULT_EMBEDDER, LOGPROBS, NAME_ENCODER, ModelRef
+from razbor.contracts.model import DEFAULT_EMBEDDER, LOGPROBS, NAME_ENCODER, NO_MODEL, ModelRef
 from razbor.scoring.checkpoints.digest import digest
 from razbor.scoring.checkpoints.families import (
     CheckpointError,
@@ -36,6 +36,8 @@ def resolve(model: str) -> ModelRef:
 
 
 def resolve_embedder(model: str) -> ModelRef:
+    if model == NO_MODEL.name:
+        return NO_MODEL
     with explained(model, KNOWN_EMBEDDERS):
         return pin(model, check_embedder)[0]
 
@@ -59,7 +61,7 @@ def embedder_for(model: ModelRef, setting: str) -> str:
 
 
 def seen(ref: ModelRef) -> Seen | None:
-    if ref == LOGPROBS:
+    if ref in (LOGPROBS, NO_MODEL):
         return None
     folder = fetch(ref)
     with explained(ref.name, KNOWN_SCORERS):

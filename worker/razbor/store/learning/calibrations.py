@@ -1,5 +1,6 @@
-"""Calibrations: immutable, numbered within their task."""
+"""Calibrations: immutable, numbered within their task, with a part for each question that had labels."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -7,11 +8,11 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import NotFoundError
 from razbor.contracts.model import ModelRef
 from razbor.contracts.report import Calibration, Summary
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import dumps, run
 from razbor.store.learning.fits import IN_USE
 
-# Of a task's newest, which `rollback` can go back to. Each takes up to 27 MB.
+# Of a task's newest, which `rollback` can go back to. Each takes up to 27 MB for a question.
 KEPT = 5
 
 
@@ -26,30 +27,46 @@ class Fitted:
     unreliable: list[str] = field(default_factory=list)
 
 
-def add(
-    connection: Connection, version: Version, fitted: Fitted, summary: Summary, releases: dict[str, float]
-) -> int:
-    """Store a calibration and make it the version's own."""
+@dataclass(frozen=True)
+class Part:
+    """One question's part of a new calibration."""
+
+    fitted: Fitted
+    summary: Summary
+    pool_thresholds: dict[str, float] = field(default_factory=dict)
+    related: Sequence[int] = ()
+    links: bytes | None = None
+
+
+def add(connection: Connection, version: Version, parts: Mapping[int, Part]) -> int:
+    """Store a calibration from its parts by slot, and make it the version's own."""
     run(connection, "SELECT FROM tasks WHERE id = :id FOR NO KEY UPDATE", id=version.task_id)
-    number: int = run(
-        connection,
-        """
-        INSERT INTO calibrations (task_id, number, version_id, threshold, releases, embedder, embedder_revision,
-                                  summary, state, purges)
-        SELECT :task, coalesce(max(number), 0) + 1, :version, :threshold, CAST(:releases AS json), :embedder,
-               :revision, CAST(:summary AS json), :state, :purges
-        FROM calibrations WHERE task_id = :task RETURNING number
-        """,
-        task=version.task_id,
-        version=version.id,
-        threshold=summary.threshold,
-        releases=dumps(releases),
-        embedder=fitted.embedder.name if fitted.embedder else None,
-        revision=fitted.embedder.revision if fitted.embedder else None,
-        summary=summary.model_dump_json(),
-        state=fitted.state,
-        purges=version.purges,
-    ).scalar_one()
+    sql = "SELECT coalesce(max(number), 0) + 1 FROM calibrations WHERE task_id = :task"
+    number: int = run(connection, sql, task=version.task_id).scalar_one()
+    for slot, part in parts.items():
+        embedder = part.fitted.embedder
+        run(
+            connection,
+            """
+            INSERT INTO calibrations (task_id, number, slot, version_id, threshold, pool_thresholds, embedder,
+                                      embedder_revision, summary, state, related, links, purges)
+            VALUES (:task, :number, :slot, :version, :threshold, CAST(:pools AS json), :embedder, :revision,
+                    CAST(:summary AS json), :state, CAST(:related AS smallint[]), :links, :purges)
+            """,
+            task=version.task_id,
+            number=number,
+            slot=slot,
+            version=version.id,
+            threshold=part.summary.threshold,
+            pools=dumps(part.pool_thresholds),
+            embedder=embedder and embedder.name,
+            revision=embedder and embedder.revision,
+            summary=part.summary.model_dump_json(),
+            state=part.fitted.state,
+            related=list(part.related),
+            links=part.links,
+            purges=version.purges,
+        )
     activate(connection, version, number)
     _drop_superseded(connection, version.task_id, number - KEPT)
     return number
@@ -102,31 +119,51 @@ def activate(connection: Connection, version: Version, number: int) -> None:
         )
 
 
-def fitted(connection: Connection, task_id: int, number: int) -> Fitted:
-    sql = """SELECT state, embedder, embedder_revision, summary FROM calibrations
+def fitted(connection: Connection, version: Version) -> dict[int, Fitted]:
+    """The parts of the version's calibration, by slot."""
+    sql = """SELECT slot, state, embedder, embedder_revision, summary FROM calibrations
              WHERE task_id = :task AND number = :number"""
-    state, embedder, revision, stored = run(connection, sql, task=task_id, number=number).one()
-    summary, pinned = Summary.model_validate(stored), ModelRef(embedder, revision) if embedder else None
-    return Fitted(state or b"", pinned, summary.unlearned, summary.least_familiarity, summary.unreliable)
+    parts = {}
+    for slot, state, name, revision, stored in run(
+        connection, sql, task=version.task_id, number=version.calibration
+    ):
+        summary, embedder = Summary.model_validate(stored), ModelRef(name, revision) if name else None
+        parts[slot] = Fitted(
+            state or b"", embedder, summary.unlearned, summary.least_familiarity, summary.unreliable
+        )
+    return parts
 
 
-def listing(connection: Connection, version: Version, number: int | None = None) -> list[Calibration]:
-    """One of the version's calibrations, or all, oldest first."""
+def links(connection: Connection, task_id: int, number: int, slot: int) -> bytes | None:
+    sql = "SELECT links FROM calibrations WHERE task_id = :task AND number = :number AND slot = :slot"
+    return run(connection, sql, task=task_id, number=number, slot=slot).scalar()
+
+
+def listing(connection: Connection, learner: Learner, number: int | None = None) -> list[Calibration]:
+    """Its part of one calibration, or of each, oldest first."""
     found = run(
         connection,
         """SELECT number, created_at, fault, summary FROM calibrations
-           WHERE version_id = :version AND number = coalesce(:number, number) ORDER BY number""",
-        version=version.id,
+           WHERE version_id = :version AND slot = :slot AND number = coalesce(:number, number) ORDER BY number""",
+        version=learner.version_id,
+        slot=learner.slot,
         number=number,
     )
     return [
-        Calibration(**summary, number=own, created_at=at, fault=fault, active=own == version.calibration)
+        Calibration(
+            **summary,
+            number=own,
+            question=learner.name,
+            created_at=at,
+            fault=fault,
+            active=own == learner.calibration,
+        )
         for own, at, fault, summary in found
     ]
 
 
-def active(connection: Connection, version: Version) -> Calibration | None:
-    return None if version.calibration is None else listing(connection, version, version.calibration)[0]
+def active(connection: Connection, learner: Learner) -> Calibration | None:
+    return None if learner.calibration is None else listing(connection, learner, learner.calibration)[0]
 
 
 def recent_fault(connection: Connection, version: Version) -> tuple[int, str] | None:
@@ -140,11 +177,6 @@ def recent_fault(connection: Connection, version: Version) -> tuple[int, str] | 
         version=version.id,
     ).first()
     return found and (found.number, found.fault)
-
-
-def embedder_of(connection: Connection, version: Version) -> str | None:
-    sql = "SELECT embedder FROM calibrations WHERE task_id = :task AND number = :number"
-    return run(connection, sql, task=version.task_id, number=version.calibration).scalar()
 
 
 def embedder_revision(connection: Connection, name: str) -> str | None:

@@ -1,5 +1,7 @@
 """Which versions are owed a fit."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection
 
 from razbor.labels.fairness import Counts
@@ -10,8 +12,8 @@ from razbor.store.tables import UNDECIDED
 
 IN_USE = f"""(v.number = t.current_version OR v.fits_done < v.fits_wanted
     OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND remaining > 0)
-    OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND recall_due)
-    OR EXISTS (SELECT FROM reviews WHERE version_id = v.id AND closed_at IS NULL AND {UNDECIDED}))"""
+    OR EXISTS (SELECT FROM runs JOIN jobs ON jobs.id = job_id WHERE version_id = v.id AND recall_due)
+    OR EXISTS (SELECT FROM decisions WHERE version_id = v.id AND {UNDECIDED}))"""
 
 
 def in_use(connection: Connection, task_id: int | None = None) -> list[Version]:
@@ -47,19 +49,26 @@ def count_attempt(connection: Connection, version_id: int) -> int:
     return int(run(connection, sql, id=version_id).scalar_one())
 
 
-def finish(connection: Connection, version: Version, counts: Counts, error: str | None = None) -> None:
-    """Settle the fits that were wanted when `version` was read."""
+def finish(connection: Connection, version: Version, counts: Sequence[Counts], error: str | None) -> None:
+    """Settle the fits that were wanted when `version` was read. `counts` are by slot."""
     run(
         connection,
         """UPDATE versions SET fits_done = greatest(fits_done, :done), fit_attempts = 0, fit_error = :error,
-                               labels_fitted = :labels, fair_fitted = :fair, pools_fitted = CAST(:pools AS json),
                                changes_fitted = :changes
            WHERE id = :id""",
         done=version.fits_wanted,
         error=error,
-        labels=counts.labels,
-        fair=counts.fair,
-        pools=dumps(counts.pools),
         changes=version.label_changes,
         id=version.id,
     )
+    for slot, own in enumerate(counts):
+        run(
+            connection,
+            """UPDATE learners SET labels_fitted = :labels, fair_fitted = :fair, pools_fitted = CAST(:pools AS json)
+               WHERE version_id = :id AND slot = :slot""",
+            labels=own.labels,
+            fair=own.fair,
+            pools=dumps(own.pools),
+            id=version.id,
+            slot=slot,
+        )

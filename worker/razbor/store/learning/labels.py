@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 from razbor.labels.facts import Fact
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import copy, dumps, pages, run
+from razbor.store.ledger.decisions import Place
 
-_CONTENT = ("text", "question", "options", "reading")
+_CONTENT = ("text", "question", "options", "parsed")
 _WRITTEN = Fact._fields[: Fact._fields.index("stored_at")]
 _SORTED_ROWS = 1_000_000
 
@@ -22,9 +23,17 @@ def add(connection: Connection, task_id: int, facts: Sequence[Fact]) -> None:
     copy(connection, f"labels (task_id, {', '.join(_WRITTEN)})", ((task_id, *values(fact)) for fact in facts))
 
 
-def remove_for_row(connection: Connection, job_id: int, position: int) -> None:
-    sql = "DELETE FROM labels WHERE job_id = :job AND position = :position"
-    run(connection, sql, job=job_id, position=position)
+def remove(connection: Connection, job_id: int, place: Place, newest: int | None = None) -> None:
+    """What people have said of one decision: all of it, or the newest few facts."""
+    run(
+        connection,
+        """DELETE FROM labels WHERE id = ANY(ARRAY(
+               SELECT id FROM labels WHERE job_id = :job AND position = :position AND slot = :slot
+               ORDER BY stored_at DESC LIMIT :limit))""",
+        job=job_id,
+        limit=newest,
+        **place._asdict(),
+    )
 
 
 def note_changes(connection: Connection, task_id: int, count: int = 1) -> None:
@@ -34,9 +43,14 @@ def note_changes(connection: Connection, task_id: int, count: int = 1) -> None:
 
 
 def facts(
-    connection: Connection, task_id: int, digests: Collection[UUID] | None = None, *, content: bool
+    connection: Connection,
+    task_id: int,
+    question_id: int | None,
+    digests: Collection[UUID] | None = None,
+    *,
+    content: bool,
 ) -> list[Fact]:
-    """The task's facts, or those of some texts, oldest first. Without `content` they are quicker to read."""
+    """Of one question or all, and of some texts or all, oldest first. Without `content` they are quicker to read."""
     columns = [
         "NULL" if name in _CONTENT and not content else name if name in ("lane", "run") else f"l.{name}"
         for name in Fact._fields
@@ -44,25 +58,27 @@ def facts(
     of_texts = "" if digests is None else "AND l.digest = ANY(CAST(:digests AS uuid[]))"
     found = run(
         connection,
-        f"""SELECT {", ".join(columns)} FROM labels l LEFT JOIN jobs j ON j.id = l.job_id
-            WHERE l.task_id = :task {of_texts} ORDER BY l.id""",
+        f"""SELECT {", ".join(columns)}
+            FROM labels l LEFT JOIN jobs j ON j.id = l.job_id LEFT JOIN runs u USING (job_id, slot)
+            WHERE l.task_id = :task AND l.question_id = coalesce(:question, l.question_id) {of_texts} ORDER BY l.id""",
         task=task_id,
+        question=question_id,
         digests=f"{{{','.join(digest.hex for digest in digests or ())}}}",
     )
     return list(map(Fact._make, found))
 
 
-def sorted_rows(connection: Connection, task_id: int) -> Iterator[Sequence[Any]]:
-    """Pages of the task's newest rows that a threshold has accepted, or passed on as unsure."""
+def sorted_rows(connection: Connection, question_id: int) -> Iterator[Sequence[Any]]:
+    """Pages of the newest rows that a threshold of the question has accepted, or passed on as unsure."""
     return pages(
         connection,
         f"""
         SELECT r.text, r.question, r.options,
-               CASE WHEN r.reading IS NOT NULL THEN json_build_object('identity', r.reading -> 'identity') END reading
-        FROM versions v JOIN jobs j ON j.version_id = v.id JOIN results s ON s.job_id = j.id
-        JOIN rows r USING (job_id, position) LEFT JOIN reviews w USING (job_id, position)
-        WHERE v.task_id = {task_id:d} AND (s.status = 'accepted'
-              OR w.reason IN ('low_confidence', 'unfamiliar', 'recalled', 'returned'))
+               CASE WHEN r.parsed IS NOT NULL THEN json_build_object('identity', r.parsed -> 'identity') END parsed
+        FROM learners l JOIN jobs j USING (version_id) JOIN decisions d ON (d.job_id, d.slot) = (j.id, l.slot)
+        JOIN rows r USING (job_id, position)
+        WHERE l.question_id = {question_id:d} AND (d.state = 'accepted'
+              OR d.reason IN ('low_confidence', 'unfamiliar', 'recalled', 'returned'))
         ORDER BY j.id DESC LIMIT {_SORTED_ROWS}
         """,
     )
@@ -83,15 +99,16 @@ def note_seen(connection: Connection, version: Version, digests: Iterable[UUID])
         note_changes(connection, version.task_id)
 
 
-def left_out(connection: Connection, task_id: int, keys: list[str]) -> dict[str, int]:
+def left_out(connection: Connection, task_id: int, question_id: int, keys: list[str]) -> dict[str, int]:
     """The commonest answers that are not among `keys`, and how many texts have each as their last."""
     found = run(
         connection,
         """SELECT answer, count(*) FROM labels l
-           WHERE task_id = :task AND answer <> ALL(CAST(:keys AS text[]))
-             AND NOT EXISTS (SELECT FROM labels WHERE (task_id, digest) = (l.task_id, l.digest) AND id > l.id)
+           WHERE task_id = :task AND question_id = :question AND answer <> ALL(CAST(:keys AS text[])) AND NOT EXISTS (
+               SELECT FROM labels WHERE (task_id, digest) = (:task, l.digest) AND question_id = :question AND id > l.id)
            GROUP BY answer ORDER BY 2 DESC, 1 LIMIT 5""",
         task=task_id,
+        question=question_id,
         keys=keys,
     )
     return dict(found.all())

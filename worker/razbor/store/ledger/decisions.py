@@ -1,23 +1,28 @@
-"""Results: one per row."""
+"""Reading decisions. A decision is one question about one row; `transitions` changes them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from razbor.contracts.result import Status
-from razbor.store.database import dumps, run
+from razbor.store.database import run
+
+ROW_STATES: tuple[Status, ...] = ("review", "queued", "failed", "cancelled", "reviewed", "accepted")
+"""A row is in the first of these states that any of its decisions is in."""
 
 
-class StoredResult(NamedTuple):
-    """A row as it is given back, with its result."""
+class Place(NamedTuple):
+    """A decision within its job."""
 
     position: int
-    external_id: str | None
-    options: dict[str, str] | None
-    cells_json: str
-    status: Status
+    slot: int
+
+
+class Decision(NamedTuple):
+    position: int
+    slot: int
+    state: Status
     choice: str | None
     confidence: float | None
     keys: list[str] | None
@@ -27,153 +32,97 @@ class StoredResult(NamedTuple):
     answer: str | None
     calibration: int | None
     path: str | None
+    # A page goes without the rest, which `tables` describes.
+    tokens: int = 0
+    chance: float | None = 0
+    pool: str | None = None
+    lot: float | None = None
+    suggested: bool = False
+    passage: list[int] | None = None
+    rank: int | None = None
 
     @property
-    def cells(self) -> dict[str, Any]:
-        """Parsed when asked for: a page of large rows, all parsed, would keep the garbage collector busy."""
-        return cast(dict[str, Any], from_json(self.cells_json))
+    def blind(self) -> bool:
+        """It waits for an answer that will measure the model's error."""
+        return self.state == "review" and self.chance != 0 and not self.suggested
 
 
-def save(connection: Connection, job_id: int, results: Sequence[Mapping[str, object]]) -> None:
-    """Store results given as mappings of column to value. The revision rises when the status changes."""
-    run(
+# Arrays come as JSON, which is the quickest to read.
+_OF_A_PAGE = """position, slot, state, choice, confidence, to_json(keys), to_json(probabilities), score, reason,
+                answer, calibration, path"""
+
+
+def unzipped(places: Sequence[Place]) -> dict[str, list[int]]:
+    """The parameters of `PLACES`."""
+    return {"positions": [own.position for own in places], "slots": [own.slot for own in places]}
+
+
+PLACES = "unnest(CAST(:positions AS int[]), CAST(:slots AS smallint[]))"
+
+
+def of_row(connection: Connection, job_id: int, position: int) -> list[Decision]:
+    """By slot."""
+    found = run(
         connection,
-        """
-        INSERT INTO results AS old (job_id, position, status, choice, confidence, keys, probabilities, scores,
-                                    score, reason, answer, calibration, path, tokens)
-        SELECT :job, * FROM json_to_recordset(CAST(:results AS json)) AS new (
-            position int, status text, choice text, confidence real, keys text[], probabilities real[],
-            scores real[], score real, reason text, answer text, calibration int, path text, tokens int)
-        ON CONFLICT (job_id, position) DO UPDATE SET
-            status = excluded.status, choice = excluded.choice, confidence = excluded.confidence,
-            keys = excluded.keys, probabilities = excluded.probabilities, scores = excluded.scores,
-            score = excluded.score, reason = excluded.reason, answer = excluded.answer,
-            calibration = excluded.calibration, path = excluded.path, tokens = excluded.tokens,
-            revision = old.revision + (old.status <> excluded.status)::int
-        """,
-        job=job_id,
-        results=dumps(results),
-    )
-
-
-def settle(
-    connection: Connection, job_id: int, position: int, answer: str | None, reason: str | None
-) -> None:
-    """Record a person's answer or, with none, put the row back in review."""
-    run(
-        connection,
-        """UPDATE results SET status = :status, answer = :answer, reason = :reason, revision = revision + 1
-           WHERE job_id = :job AND position = :position""",
-        status="review" if answer is None else "reviewed",
-        answer=answer,
-        reason=reason,
+        f"""SELECT {_OF_A_PAGE}, tokens, chance, pool, lot, suggested, passage, rank FROM decisions
+            WHERE job_id = :job AND position = :position ORDER BY slot""",
         job=job_id,
         position=position,
     )
+    return [Decision(*line) for line in found]
 
 
-def still_accepted(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
+def page(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Decision]:
     found = run(
         connection,
-        """SELECT position FROM results
-           WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND status = 'accepted'""",
+        f"""SELECT {_OF_A_PAGE} FROM decisions
+            WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) ORDER BY position, slot""",
         job=job_id,
         positions=positions,
     )
-    return set(found.scalars())
+    return [Decision(*line) for line in found]
 
 
-def cancel(connection: Connection, job_id: int, positions: Sequence[int]) -> list[int]:
-    """Cancel those of the rows that have no answer, and return them."""
-    cancelled = run(
+def set_chance(connection: Connection, job_id: int, decision: Decision) -> None:
+    """Store its `chance` and `suggested`, which are settled when somebody first sees it."""
+    run(
         connection,
-        """
-        INSERT INTO results AS old (job_id, position, status)
-        SELECT :job, unnest(CAST(:positions AS int[])), 'cancelled'
-        ON CONFLICT (job_id, position) DO UPDATE SET status = 'cancelled', reason = NULL, revision = old.revision + 1
-        WHERE old.status IN ('queued', 'review')
-        RETURNING position
-        """,
+        """UPDATE decisions SET chance = :chance, suggested = :suggested
+           WHERE job_id = :job AND position = :position AND slot = :slot""",
         job=job_id,
-        positions=positions,
+        **{name: getattr(decision, name) for name in ("chance", "suggested", "position", "slot")},
     )
-    return list(cancelled.scalars())
 
 
-def reopen(connection: Connection, job_id: int) -> list[int]:
-    """Mark the job's failed and cancelled rows as queued, and return them."""
-    reopened = run(
-        connection,
-        """UPDATE results SET status = 'queued', reason = NULL
-           WHERE job_id = :job AND status IN ('failed', 'cancelled') RETURNING position""",
-        job=job_id,
-    )
-    return list(reopened.scalars())
-
-
-def context(connection: Connection, job_id: int, position: int) -> Row[*tuple[Any, ...]]:
-    """A row's `text`, `question`, `options` and `reading`."""
-    sql = "SELECT text, question, options, reading FROM rows WHERE job_id = :job AND position = :position"
-    return run(connection, sql, job=job_id, position=position).one()
-
-
-def one(connection: Connection, job_id: int, position: int) -> StoredResult:
-    return page(connection, job_id, position, position + 1)[0]
-
-
-def page(connection: Connection, job_id: int, start: int, stop: int) -> list[StoredResult]:
-    """By position. Arrays come as JSON, which is the quickest to read."""
+def tally(connection: Connection, job_id: int) -> list[tuple[int, Status, str | None, int]]:
+    """How many decisions the job has by slot, state and, for those in review, reason."""
     found = run(
         connection,
-        """SELECT r.position, external_id, options, cells::text, coalesce(status, 'queued'), choice, confidence,
-                  to_json(keys), to_json(probabilities), score, reason, answer, calibration, path
-           FROM rows r LEFT JOIN LATERAL (
-               SELECT * FROM results WHERE job_id = r.job_id AND position = r.position LIMIT 1) s ON true
-           WHERE r.job_id = :job AND r.position >= :start AND r.position < :stop ORDER BY r.position""",
+        """SELECT slot, state, CASE state WHEN 'review' THEN reason END, count(*)
+           FROM decisions WHERE job_id = :job GROUP BY 1, 2, 3 ORDER BY 4 DESC""",
         job=job_id,
-        start=start,
-        stop=stop,
     )
-    return list(map(StoredResult._make, found))
+    return [(slot, state, reason, count) for slot, state, reason, count in found]
 
 
-def find(
-    connection: Connection, external_id: str, task_id: int | None, job_id: int | None, position: int | None
-) -> list[tuple[int, int]]:
-    """Job and position of the newest few rows that the producer calls by this id."""
+def tally_rows(connection: Connection, job_id: int) -> dict[Status, int]:
     found = run(
         connection,
-        """
-        SELECT r.job_id, r.position
-        FROM rows r JOIN jobs j ON j.id = r.job_id JOIN versions v ON v.id = j.version_id
-        WHERE r.external_id = :id AND NOT j.transient
-          AND v.task_id = coalesce(:task, v.task_id) AND j.id = coalesce(:job, j.id)
-          AND r.position = coalesce(:position, r.position)
-        ORDER BY r.job_id DESC, r.position LIMIT 10
-        """,
-        id=external_id,
-        task=task_id,
+        """SELECT state, count(*) FROM (
+               SELECT min(array_position(CAST(:states AS text[]), state)) AS state FROM decisions
+               WHERE job_id = :job GROUP BY position) r
+           GROUP BY 1 ORDER BY 2 DESC""",
         job=job_id,
-        position=position,
+        states=list(ROW_STATES),
     )
-    return [(job, position) for job, position in found]
-
-
-def tally(connection: Connection, job_id: int) -> list[tuple[Status, str | None, int]]:
-    """How many results the job has by status and, for rows in review, by reason."""
-    found = run(
-        connection,
-        """SELECT status, CASE status WHEN 'review' THEN reason END, count(*)
-           FROM results WHERE job_id = :job GROUP BY 1, 2 ORDER BY 3 DESC""",
-        job=job_id,
-    )
-    return [(status, reason, count) for status, reason, count in found]
+    return {ROW_STATES[state - 1]: count for state, count in found}
 
 
 def failures(connection: Connection, job_id: int, limit: int) -> list[str]:
     found = run(
         connection,
-        "SELECT reason FROM results WHERE job_id = :job AND status = 'failed' ORDER BY position LIMIT :limit",
+        """SELECT DISTINCT ON (position) reason FROM decisions
+           WHERE job_id = :job AND state = 'failed' ORDER BY position, slot LIMIT :limit""",
         job=job_id,
         limit=limit,
     )
@@ -181,14 +130,14 @@ def failures(connection: Connection, job_id: int, limit: int) -> list[str]:
 
 
 def recent(connection: Connection, version_id: int, limit: int) -> Sequence[Any]:
-    """Confidence, calibration and status of the version's newest decided rows."""
+    """Job, position, slot, confidence, calibration and state of the version's newest decisions that were made."""
     return run(
         connection,
         """
-        SELECT s.* FROM (SELECT id FROM jobs WHERE version_id = :version AND NOT transient ORDER BY id DESC) j
+        SELECT d.* FROM (SELECT id FROM jobs WHERE version_id = :version ORDER BY id DESC) j
         CROSS JOIN LATERAL (
-            SELECT confidence, calibration, status FROM results
-            WHERE job_id = j.id AND confidence IS NOT NULL ORDER BY position DESC LIMIT :limit) s
+            SELECT job_id, position, slot, confidence, calibration, state FROM decisions
+            WHERE job_id = j.id AND confidence IS NOT NULL ORDER BY position DESC LIMIT :limit) d
         LIMIT :limit
         """,
         version=version_id,

@@ -4,39 +4,49 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, RowMapping
 
+from razbor.contracts.keys import Reach
 from razbor.contracts.result import EventType
 from razbor.store.database import run
+from razbor.store.ledger import reach as within
+from razbor.store.ledger.decisions import PLACES, Place, unzipped
 
 
 def publish(
     connection: Connection,
     job_id: int,
-    positions: Sequence[int],
+    places: Sequence[Place],
     event_type: EventType | None = None,
     actor: str | None = None,
+    comment: str | None = None,
 ) -> None:
-    """Record the rows' results as they now stand; the type defaults to each one's status.
+    """Record the decisions as they now stand; the type defaults to each one's state.
 
     Call it last: every other publisher waits from here until this transaction ends. That is what
     lets a reader page by number without skipping a slower transaction's events.
     """
-    if not positions:
+    if not places:
         return
     run(
         connection,
-        """
+        f"""
         WITH taken AS (UPDATE feed SET last_number = last_number + :count RETURNING last_number - :count AS base)
-        INSERT INTO events (number, job_id, position, revision, type, answer, choice, confidence, reason, actor)
-        SELECT base + place, :job, p.position, revision, coalesce(:type, status), answer, choice, confidence,
-               reason, :actor
-        FROM taken, unnest(CAST(:positions AS int[])) WITH ORDINALITY AS p (position, place)
-        CROSS JOIN LATERAL (SELECT * FROM results WHERE job_id = :job AND position = p.position LIMIT 1) s
+        INSERT INTO events (number, job_id, position, slot, revision, type, answer, choice, confidence, reason, actor,
+                            comment, former)
+        SELECT base + turn_taken, :job, p.position, p.slot, revision, coalesce(:type, state), answer, choice,
+               confidence, reason, :actor, :comment,
+               CASE WHEN revision > 1 THEN (
+                   SELECT nullif(e.answer, d.answer) FROM events e
+                   WHERE (e.job_id, e.position, e.slot, e.revision) = (:job, p.position, p.slot, d.revision - 1)) END
+        FROM taken, {PLACES} WITH ORDINALITY AS p (position, slot, turn_taken)
+        CROSS JOIN LATERAL (
+            SELECT * FROM decisions WHERE job_id = :job AND position = p.position AND slot = p.slot LIMIT 1) d
         """,
-        count=len(positions),
+        count=len(places),
         job=job_id,
-        positions=positions,
         type=event_type,
         actor=actor,
+        comment=comment,
+        **unzipped(places),
     )
 
 
@@ -45,14 +55,14 @@ def last_number(connection: Connection) -> int:
 
 
 def _select(connection: Connection, rest: str, **parameters: object) -> Sequence[RowMapping]:
-    """The fields of an `Event`, with answers as stored, and `version`."""
+    """The fields of an `Event` but its question, with answers as stored; and `version` and `slot`."""
     found = run(
         connection,
         f"""
         SELECT e.number, e.revision, e.type, t.name AS task, e.job_id AS job, e.position,
                (SELECT external_id FROM rows WHERE job_id = e.job_id AND position = e.position) AS id,
-               e.answer, e.choice, e.confidence, e.reason, e.actor AS by, e.created_at AS at,
-               v.id AS version
+               e.answer, e.former, e.choice, e.confidence, e.reason, e.actor AS by, e.comment, e.created_at AS at,
+               v.id AS version, e.slot
         FROM events e
         JOIN jobs j ON j.id = e.job_id JOIN versions v ON v.id = j.version_id JOIN tasks t ON t.id = v.task_id
         WHERE {rest}
@@ -62,24 +72,28 @@ def _select(connection: Connection, rest: str, **parameters: object) -> Sequence
     return found.mappings().all()
 
 
-def read(
-    connection: Connection, after: int, until: int, task: str | None, limit: int
-) -> Sequence[RowMapping]:
+def read(connection: Connection, after: int, until: int, limit: int, reach: Reach) -> Sequence[RowMapping]:
     return _select(
         connection,
-        """e.number > :after AND e.number <= :until AND t.name = coalesce(:task, t.name)
-           ORDER BY e.number LIMIT :limit""",
+        f"e.number > :after AND e.number <= :until AND {within.of_events(reach)} ORDER BY e.number LIMIT :limit",
         after=after,
         until=until,
-        task=task,
         limit=limit,
+        **within.parameters(reach),
     )
 
 
 def history(connection: Connection, job_id: int, position: int) -> Sequence[RowMapping]:
     return _select(
         connection,
-        "e.job_id = :job AND e.position = :position ORDER BY e.revision",
+        "e.job_id = :job AND e.position = :position ORDER BY e.number",
         job=job_id,
         position=position,
     )
+
+
+def last_comment(connection: Connection, job_id: int, position: int) -> str | None:
+    """Of whoever last sent the row back."""
+    sql = """SELECT comment FROM events WHERE job_id = :job AND position = :position AND type = 'review'
+             AND actor IS NOT NULL ORDER BY created_at DESC LIMIT 1"""
+    return run(connection, sql, job=job_id, position=position).scalar()

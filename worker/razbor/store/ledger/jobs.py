@@ -1,28 +1,17 @@
-"""Jobs, their rows, and the messages that should be on their way for them."""
+"""Jobs, and the messages that should be on their way for them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import NotFoundError
+from razbor.contracts.errors import ConflictError, NotFoundError
 from razbor.contracts.job import Lane
-from razbor.store.database import MAX_ID, copy, dumps, run
-
-
-class NewRow(NamedTuple):
-    """`cells`, `options` and `reading` are JSON."""
-
-    position: int
-    cells: str
-    external_id: str | None = None
-    text: str = ""
-    question: str | None = None
-    options: str | None = None
-    reading: str | None = None
-    error: str | None = None
+from razbor.contracts.keys import Reach
+from razbor.store.database import MAX_ID, dumps, run
+from razbor.store.ledger import reach as within
 
 
 @dataclass(frozen=True)
@@ -31,15 +20,14 @@ class StoredJob:
     key: str | None
     digest: str | None
     version_id: int
+    """0 for a System One call."""
+    call: dict[str, Any] | None
     lane: Lane
     total: int
     erased: int
     remaining: int
     baton: int
-    transient: bool
     screened: bool
-    run: int | None
-    condemned_at: datetime | None
     error: str | None
     created_at: datetime
     cancelled_at: datetime | None
@@ -54,7 +42,7 @@ class Baton:
     number: int
 
 
-_FIELDS = ", ".join(StoredJob.__dataclass_fields__)
+_FIELDS = ", ".join(StoredJob.__dataclass_fields__).replace("version_id", "coalesce(version_id, 0)")
 # LIMIT keeps this one look-up a job, and not a scan of every pending row.
 _DUE = """lane = :lane AND (
     SELECT true FROM pending WHERE job_id = j.id AND (lease_until IS NULL OR lease_until < now())
@@ -62,7 +50,7 @@ _DUE = """lane = :lane AND (
 
 
 def _select(connection: Connection, rest: str, **parameters: object) -> list[StoredJob]:
-    return [StoredJob(*row) for row in run(connection, f"SELECT {_FIELDS} FROM jobs {rest}", **parameters)]
+    return [StoredJob(*row) for row in run(connection, f"SELECT {_FIELDS} FROM jobs j {rest}", **parameters)]
 
 
 def by_id(connection: Connection, job_id: int, *, lock: bool = False) -> StoredJob:
@@ -73,52 +61,73 @@ def by_id(connection: Connection, job_id: int, *, lock: bool = False) -> StoredJ
     return found[0]
 
 
-def by_key(connection: Connection, key: str) -> StoredJob | None:
-    return next(iter(_select(connection, "WHERE key = :key", key=key)), None)
+def by_key(connection: Connection, key: str, sender: str | None) -> StoredJob | None:
+    """Of that sender. Those who may read every job share their keys, and have no name."""
+    found = _select(connection, "WHERE key = :key AND sender = :sender", key=key, sender=sender or "")
+    return found[0] if found else None
 
 
-def latest(connection: Connection, limit: int) -> list[StoredJob]:
+def find(connection: Connection, name: int | str, reach: Reach) -> StoredJob | None:
+    """By its number or its idempotency key. Where senders share a key, one with no name comes first."""
+    if isinstance(name, int) and not 0 < name <= MAX_ID:
+        return None
+    rest = f"WHERE {'id' if isinstance(name, int) else 'key'} = :name AND {within.of_jobs(reach)} ORDER BY sender"
+    found = _select(connection, rest, name=name, **within.parameters(reach))
+    if len(found) > 1 and found[0] != by_key(connection, str(name), None):
+        numbers = ", ".join(str(job.id) for job in found[:10])
+        raise ConflictError(
+            f"Several producers have used the key {name!r}. Name the job by its number: {numbers}."
+        )
+    return found[0] if found else None
+
+
+def latest(connection: Connection, limit: int, reach: Reach) -> list[StoredJob]:
     """Running jobs first, then the newest."""
-    running = _select(connection, "WHERE remaining > 0 AND NOT transient ORDER BY id LIMIT :n", n=limit)
-    done = _select(connection, "WHERE remaining = 0 AND NOT transient ORDER BY id DESC LIMIT :n", n=limit)
+    if reach.routes:
+        return []
+    seen, values = f"WHERE {within.of_jobs(reach)}", within.parameters(reach)
+    running = _select(connection, f"{seen} AND remaining > 0 ORDER BY id LIMIT :n", n=limit, **values)
+    done = _select(connection, f"{seen} AND remaining = 0 ORDER BY id DESC LIMIT :n", n=limit, **values)
     return (running + done)[:limit]
 
 
-def begin(connection: Connection, key: str | None, version_id: int, *, transient: bool) -> int | None:
+def begin(connection: Connection, version_id: int, key: str | None, sender: str | None) -> int | None:
     """Add an empty job, or return None if the key is taken. Waits for a rival that holds the key."""
     return run(
         connection,
-        """INSERT INTO jobs (key, version_id, lane, transient) VALUES (:key, :version, 'bulk', :transient)
-           ON CONFLICT (key) DO NOTHING RETURNING id""",
+        """INSERT INTO jobs (key, sender, version_id, lane) VALUES (:key, :sender, :version, 'bulk')
+           ON CONFLICT (key, sender) DO NOTHING RETURNING id""",
         key=key,
+        sender=sender or "",
         version=version_id,
-        transient=transient,
     ).scalar()
 
 
-def add_rows(connection: Connection, job_id: int, rows: Iterable[NewRow]) -> None:
-    copy(
-        connection,
-        f"rows (job_id, {', '.join(NewRow._fields)})",
-        ((job_id, *row) for row in rows),
-    )
+def begin_call(connection: Connection, call: dict[str, Any]) -> int:
+    sql = "INSERT INTO jobs (call, lane) VALUES (CAST(:call AS json), 'interactive') RETURNING id"
+    return int(run(connection, sql, call=dumps(call)).scalar_one())
 
 
 def enqueue(
-    connection: Connection, job_id: int, digest: str, lane: Lane, columns: Sequence[str]
+    connection: Connection, job_id: int, questions: int, digest: str, lane: Lane, columns: Sequence[str]
 ) -> StoredJob:
-    """Queue every row of a job that `begin` and `add_rows` have filled."""
+    """Queue every row of a new job, with a decision for each of its questions."""
     queued = run(
         connection,
         f"""
         WITH queued AS (
-            INSERT INTO pending (job_id, position) SELECT job_id, position FROM rows WHERE job_id = :id RETURNING 1
+            INSERT INTO pending (job_id, position) SELECT job_id, position FROM rows WHERE job_id = :id
+            RETURNING position
+        ), asked AS (
+            INSERT INTO decisions (job_id, position, slot)
+            SELECT :id, position, generate_series(0, CAST(:questions AS int) - 1) FROM queued
         ), counted AS (SELECT count(*) AS n FROM queued)
         UPDATE jobs SET digest = :digest, lane = :lane, columns = CAST(:columns AS json), total = n, remaining = n,
                         active_at = clock_timestamp()
         FROM counted WHERE id = :id RETURNING {_FIELDS}
         """,
         id=job_id,
+        questions=questions,
         digest=digest,
         lane=lane,
         columns=dumps(columns),
@@ -143,15 +152,16 @@ def set_error(connection: Connection, job_id: int, error: str | None) -> None:
     run(connection, "UPDATE jobs SET error = :error WHERE id = :id", error=error, id=job_id)
 
 
-def block_all(connection: Connection, version_id: int, error: str) -> None:
-    """Give the error to every running job of the version."""
+def block_all(connection: Connection, job: StoredJob, error: str) -> None:
+    """Give the error to this job, and to every running one of its version."""
     run(
         connection,
         """UPDATE jobs SET error = :error WHERE id = ANY(ARRAY(
-               SELECT id FROM jobs WHERE version_id = :version AND remaining > 0
+               SELECT id FROM jobs WHERE (id = :job OR version_id = :version) AND remaining > 0
                FOR NO KEY UPDATE SKIP LOCKED))""",
         error=error,
-        version=version_id,
+        job=job.id,
+        version=job.version_id,
     )
 
 
@@ -204,5 +214,5 @@ def erase(connection: Connection, job_id: int) -> None:
 
 
 def erase_abandoned(connection: Connection, age: timedelta) -> None:
-    """Transient jobs whose caller died before it could erase them."""
-    run(connection, "DELETE FROM jobs WHERE transient AND created_at < now() - :age", age=age)
+    """System One calls whose caller died before it could erase them."""
+    run(connection, "DELETE FROM jobs WHERE call IS NOT NULL AND created_at < now() - :age", age=age)

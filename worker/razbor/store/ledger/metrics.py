@@ -3,20 +3,23 @@
 from sqlalchemy import Connection
 
 from razbor.contracts.job import LANES, Lane
+from razbor.contracts.keys import Reach
 from razbor.contracts.metrics import Backlog
 from razbor.contracts.result import EventType
 from razbor.store.database import run
+from razbor.store.ledger import reach as within
 
 _PACE_SECONDS = 60
 _PACE_EVENTS = 20_000
 
 
-def backlogs(connection: Connection) -> dict[Lane, Backlog]:
+def backlogs(connection: Connection, reach: Reach) -> dict[Lane, Backlog]:
     found = run(
         connection,
-        """SELECT lane, sum(remaining) AS rows, extract(epoch FROM now() - min(created_at)) AS oldest_seconds,
+        f"""SELECT lane, sum(remaining) AS rows, extract(epoch FROM now() - min(created_at)) AS oldest_seconds,
                   count(error) AS blocked_jobs
-           FROM jobs WHERE remaining > 0 GROUP BY lane""",
+           FROM jobs j WHERE remaining > 0 AND {within.of_jobs(reach)} GROUP BY lane""",
+        **within.parameters(reach),
     )
     waiting = {row["lane"]: Backlog.model_validate(row) for row in found.mappings()}
     return {lane: waiting.get(lane, Backlog()) for lane in LANES}

@@ -3,12 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from razbor.contracts.result import Status
-from razbor.contracts.row import Reading
+from razbor.contracts.row import Clues, Parsed
 from razbor.store.database import run
+from razbor.store.ledger.decisions import PLACES, Place, unzipped
+
+
+class DueDecision(NamedTuple):
+    state: Status = "queued"
+    """Unless `queued`, it was made once, and is to be made again under a newer calibration."""
+    choice: str | None = None
+    reason: str | None = None
+    pool: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +29,17 @@ class DueRow:
     text: str
     question: str | None
     options: dict[str, str] | None
-    reading: Reading | None
+    parsed: Parsed | None
+    clues: Clues | None
     error: str | None
-    status: Status
-    """Unless `queued`, the row has a result, and is to be decided again under a newer calibration."""
-    choice: str | None
-    reason: str | None
-    pool: str | None
+    again: dict[int, DueDecision] | None
+    """By slot. None for a new row."""
+
+    def due(self, slot: int) -> DueDecision | None:
+        return _NEW if self.again is None else self.again.get(slot)
+
+
+_NEW = DueDecision()
 
 
 def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
@@ -33,22 +47,26 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
     found = run(
         connection,
         """
-        SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.reading, r.error,
-               coalesce(s.status, 'queued'), s.choice, s.reason,
-               CASE s.status WHEN 'review' THEN (
-                   SELECT pool FROM reviews WHERE job_id = :job AND position = p.position) END
-        FROM (SELECT position, attempts, crashes FROM pending
+        SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.parsed, r.clues, r.error,
+               CASE WHEN p.slots IS NOT NULL THEN (
+                   SELECT coalesce(json_agg(json_build_array(
+                       slot, state, choice, reason, CASE state WHEN 'review' THEN pool END)), '[]')
+                   FROM decisions WHERE job_id = :job AND position = p.position AND slot = ANY(p.slots)
+                                    AND state IN ('queued', 'review', 'accepted')) END
+        FROM (SELECT position, attempts, crashes, slots FROM pending
               WHERE job_id = :job AND (lease_until IS NULL OR lease_until < now())
               ORDER BY position LIMIT :limit FOR UPDATE SKIP LOCKED) p
-        -- LIMIT keeps these as index look-ups, whatever the planner believes about a job it has not seen.
+        -- LIMIT keeps this an index look-up, whatever the planner believes about a job it has not seen.
         CROSS JOIN LATERAL (SELECT * FROM rows WHERE job_id = :job AND position = p.position LIMIT 1) r
-        LEFT JOIN LATERAL (SELECT * FROM results WHERE job_id = :job AND position = p.position LIMIT 1) s ON true
         ORDER BY p.position
         """,
         job=job_id,
         limit=limit,
     )
-    return [DueRow(*row) for row in found]
+    return [
+        DueRow(*row, again=None if again is None else {slot: DueDecision(*due) for slot, *due in again})  # type: ignore[misc]
+        for *row, again in found
+    ]
 
 
 def lease(connection: Connection, job_id: int, positions: Sequence[int], token: str, span: timedelta) -> None:
@@ -102,17 +120,25 @@ def give_back(connection: Connection, token: str, *, crashed: bool) -> set[int]:
     return set(freed.scalars())
 
 
-def take_all(connection: Connection, job_id: int) -> list[int]:
-    taken = run(connection, "DELETE FROM pending WHERE job_id = :job RETURNING position", job=job_id)
-    return list(taken.scalars())
+def take_all(connection: Connection, job_id: int) -> int:
+    return run(connection, "DELETE FROM pending WHERE job_id = :job", job=job_id).rowcount
 
 
-def add(connection: Connection, job_id: int, positions: Sequence[int]) -> int:
-    """Queue rows again. Returns how many were not queued already."""
-    return run(
+def add(connection: Connection, job_id: int, places: Sequence[Place]) -> int:
+    """Queue decisions again. Returns how many of their rows were not queued already.
+
+    A worker that holds such a row for other decisions loses it, or it would take these away unmade.
+    """
+    queued = run(
         connection,
-        """INSERT INTO pending (job_id, position) SELECT :job, unnest(CAST(:positions AS int[]))
-           ON CONFLICT DO NOTHING""",
+        f"""
+        INSERT INTO pending AS old (job_id, position, slots)
+        SELECT :job, position, array_agg(slot) FROM {PLACES} AS p (position, slot) GROUP BY position
+        ON CONFLICT (job_id, position) DO UPDATE
+        SET slots = old.slots || excluded.slots, token = NULL, lease_until = NULL, attempts = old.crashes
+        WHERE NOT old.slots @> excluded.slots RETURNING xmax = 0
+        """,
         job=job_id,
-        positions=positions,
-    ).rowcount
+        **unzipped(places),
+    )
+    return sum(queued.scalars())

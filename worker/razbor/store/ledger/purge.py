@@ -39,9 +39,9 @@ def mark(connection: Connection, purge: Purge, task_id: int | None) -> tuple[int
     if purge.spares_unfinished:
         spared = run(
             connection,
-            """DELETE FROM doomed_rows d WHERE NOT EXISTS (
-                   SELECT FROM results s WHERE (s.job_id, s.position) = (d.job_id, d.position)
-                                           AND s.status NOT IN ('queued', 'review'))""",
+            """DELETE FROM doomed_rows d WHERE EXISTS (
+                   SELECT FROM decisions s WHERE (s.job_id, s.position) = (d.job_id, d.position)
+                                             AND s.state IN ('queued', 'review'))""",
         ).rowcount
     run(
         connection,
@@ -66,7 +66,7 @@ def mark_copies(connection: Connection, digests: Sequence[UUID], texts: Sequence
            -- Naming every task lets the index be used.
            SELECT id FROM labels WHERE job_id IS NULL AND task_id IN (SELECT id FROM tasks) AND digest = ANY(:digests)
            -- With another reading, the same text has another digest.
-           UNION SELECT id FROM labels WHERE job_id IS NULL AND reading IS NOT NULL
+           UNION SELECT id FROM labels WHERE job_id IS NULL AND parsed IS NOT NULL
                                          AND text IN (SELECT unnest(CAST(:texts AS text[])))
            ON CONFLICT DO NOTHING""",
         digests=list(digests),
@@ -86,25 +86,25 @@ def mark_other_ids(connection: Connection) -> None:
 
 def distinct_texts(connection: Connection) -> int:
     """A copy that was distorted for training is not another person's."""
-    sql = """SELECT count(DISTINCT coalesce(nullif(text, ''), reading ->> 'identity')) FROM (
-                  SELECT text, reading FROM rows JOIN doomed_rows USING (job_id, position)
-                  UNION ALL SELECT text, reading FROM labels JOIN doomed_labels USING (id)
-                            WHERE reading IS NULL OR source <> 'example') t"""
+    sql = """SELECT count(DISTINCT coalesce(nullif(text, ''), parsed ->> 'identity')) FROM (
+                  SELECT text, parsed FROM rows JOIN doomed_rows USING (job_id, position)
+                  UNION ALL SELECT text, parsed FROM labels JOIN doomed_labels USING (id)
+                            WHERE parsed IS NULL OR source <> 'example') t"""
     return int(run(connection, sql).scalar_one())
 
 
 def marked_rows(connection: Connection) -> Iterator[Sequence[Any]]:
-    """Pages of `task_id`, `text`, `question`, `options` and `reading`."""
+    """Pages of `task_id`, `text`, `question`, `options`, `parsed` and `clues`."""
     return pages(
         connection,
-        "SELECT task_id, text, question, options, reading FROM rows JOIN doomed_rows USING (job_id, position)",
+        "SELECT task_id, text, question, options, parsed, clues FROM rows JOIN doomed_rows USING (job_id, position)",
     )
 
 
 def marked_labels(connection: Connection) -> Iterator[Sequence[Any]]:
     return pages(
         connection,
-        "SELECT task_id, text, question, options, reading FROM labels JOIN doomed_labels USING (id)",
+        "SELECT task_id, text, question, options, parsed, clues FROM labels JOIN doomed_labels USING (id)",
     )
 
 
@@ -135,7 +135,7 @@ def taint(connection: Connection, task_ids: list[int]) -> None:
 
 
 def erase_rows(connection: Connection, purge: Purge) -> int:
-    """Erase the marked rows with their results, reviews and events. Returns the jobs that went with them."""
+    """Erase the marked rows with their decisions, reviews and events. Returns the jobs that went with them."""
     run(
         connection,
         """
@@ -175,7 +175,8 @@ _TAINTED = "c.state IS NOT NULL AND c.purges < t.purges"
 
 def tainted(connection: Connection, task_id: int) -> int:
     """Calibrations fitted before the task's last purge."""
-    sql = f"SELECT count(*) FROM calibrations c JOIN tasks t ON t.id = c.task_id WHERE t.id = :id AND {_TAINTED}"
+    sql = f"""SELECT count(DISTINCT number) FROM calibrations c JOIN tasks t ON t.id = c.task_id
+              WHERE t.id = :id AND {_TAINTED}"""
     return int(run(connection, sql, id=task_id).scalar_one())
 
 
@@ -187,9 +188,10 @@ def retire(connection: Connection) -> None:
         WITH retired AS (
             UPDATE calibrations c SET state = NULL FROM tasks t, versions v
             WHERE t.id = c.task_id AND v.id = c.version_id AND v.fits_done = v.fits_wanted AND {_TAINTED}
-            RETURNING c.version_id, c.number)
-        UPDATE versions v SET calibration = NULL, labels_fitted = 0, fair_fitted = 0, changes_fitted = 0
-        FROM retired
-        WHERE v.id = retired.version_id AND v.calibration = retired.number
+            RETURNING c.version_id, c.number
+        ), unfitted AS (
+            UPDATE versions v SET calibration = NULL, changes_fitted = 0 FROM retired
+            WHERE v.id = retired.version_id AND v.calibration = retired.number RETURNING v.id)
+        UPDATE learners SET labels_fitted = 0, fair_fitted = 0 WHERE version_id IN (SELECT id FROM unfitted)
         """,
     )

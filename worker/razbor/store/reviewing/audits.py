@@ -6,12 +6,12 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner
 from razbor.store.database import run
 
 _LATEST = 5_000
-_SINCE_DRIFT = """r.version_id = :version AND r.reason = 'audit'
-                  AND r.created_at > coalesce(CAST(:drift AS timestamptz), '-infinity')"""
+_SINCE_DRIFT = """version_id = :version AND slot = :slot AND reason = 'audit'
+                  AND asked_at > coalesce(CAST(:drift AS timestamptz), '-infinity')"""
 
 
 @dataclass(frozen=True)
@@ -27,23 +27,28 @@ class Audits:
     oldest_waiting: datetime | None
 
 
-def of_version(connection: Connection, version: Version, agrees: Callable[[str, str], bool]) -> Audits:
-    parameters = {"version": version.id, "drift": version.drift_at, "limit": _LATEST}
+def of_learner(connection: Connection, learner: Learner, agrees: Callable[[str, str], bool]) -> Audits:
+    parameters = {
+        "version": learner.version_id,
+        "slot": learner.slot,
+        "drift": learner.drift_at,
+        "limit": _LATEST,
+    }
     answered = run(
         connection,
         f"""
-        SELECT j.id, j.created_at, s.choice, s.answer, r.created_at > coalesce(j.condemned_at, '-infinity') AS fresh
-        FROM (SELECT * FROM reviews r WHERE {_SINCE_DRIFT} AND cleared AND NOT suggested AND closed_at IS NOT NULL
-              ORDER BY closed_at DESC LIMIT :limit) r
-        JOIN results s USING (job_id, position) JOIN jobs j ON j.id = r.job_id
-        WHERE s.status = 'reviewed' ORDER BY j.created_at, r.closed_at
+        SELECT j.id, j.created_at, d.choice, d.answer, d.asked_at > coalesce(u.condemned_at, '-infinity') AS fresh
+        FROM (SELECT job_id, slot, choice, answer, asked_at, answered_at FROM decisions
+              WHERE {_SINCE_DRIFT} AND cleared AND NOT suggested AND state = 'reviewed'
+              ORDER BY answered_at DESC LIMIT :limit) d
+        LEFT JOIN runs u USING (job_id, slot) JOIN jobs j ON j.id = d.job_id ORDER BY j.created_at, d.answered_at
         """,
         **parameters,
     ).all()
     waiting = run(
         connection,
-        f"""SELECT count(*), min(created_at)
-            FROM (SELECT created_at FROM reviews r WHERE {_SINCE_DRIFT} AND closed_at IS NULL LIMIT :limit) r""",
+        f"""SELECT count(*), min(asked_at)
+            FROM (SELECT asked_at FROM decisions WHERE {_SINCE_DRIFT} AND state = 'review' LIMIT :limit) d""",
         **parameters,
     ).one()
     wrong = [not agrees(row.choice, row.answer) for row in answered]

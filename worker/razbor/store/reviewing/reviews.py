@@ -1,21 +1,29 @@
-"""The review queue."""
+"""The queue of rows that wait for a person."""
 
-import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
-from razbor.contracts.job import Lane
-from razbor.contracts.result import Reason
+from razbor.contracts.result import Status
 from razbor.contracts.review import QueueDepth
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import MAX_ID, dumps, run
 
 FREE = "closed_at IS NULL AND (lease_until IS NULL OR lease_until < now())"
+_OF_ROWS = "job_id = :job AND position = ANY(CAST(:positions AS int[]))"
+
+
+class Replaced(NamedTuple):
+    """A decision as it was before the holder's answer."""
+
+    slot: int
+    state: Status
+    answer: str | None
 
 
 @dataclass(frozen=True)
@@ -24,114 +32,94 @@ class StoredReview:
     job_id: int
     position: int
     version_id: int
-    reason: str
-    chance: float | None
-    pool: str | None
-    lot: float | None
-    suggested: bool
-    passage: list[int] | None
     holder: str | None
     token: UUID | None
     lease_until: datetime | None
     closed_at: datetime | None
-
-    @property
-    def blind(self) -> bool:
-        return self.chance != 0 and not self.suggested
+    replaced: list[Replaced]
 
 
 _FIELDS = ", ".join(StoredReview.__dataclass_fields__)
 
 
-@dataclass(slots=True)
-class NewReview:
-    position: int
-    reason: Reason
-    chance: float = 0
-    pool: str | None = None
-    lot: float | None = None
-    cleared: bool = False
-    passage: tuple[int, int] | None = None
-    urgency: float = 0
+def _review(line: Sequence[Any]) -> StoredReview:
+    *state, replaced = line
+    return StoredReview(*state, replaced=[Replaced(*own) for own in replaced or ()])  # type: ignore[misc]
 
 
-def _place(job_id: int, lane: Lane, review: NewReview) -> dict[str, float]:
-    """Urgent rows come first, the likeliest ahead; then the interactive lane, then the bulk one.
+def follow(connection: Connection, job_id: int, version: Version, positions: Collection[int]) -> None:
+    """Open or close these rows' reviews as their decisions now stand, and void their tokens.
 
-    Within a lane, the rows that measure the error come first: audits, then pools by lot. The order within a job
-    is random, so that those answered resemble those waiting.
+    One that stays open keeps its age.
     """
-    bulk, by_job = lane == "bulk", job_id + random.random()
-    if review.reason == Reason.URGENT:
-        return {"rank": int(bulk), "turn": 1 - review.urgency}
-    if not review.chance:
-        return {"rank": 5 if bulk else 3, "turn": by_job}
-    return {"rank": 4 if bulk else 2, "turn": -1 / by_job if review.lot is None else review.lot}
-
-
-def open_all(
-    connection: Connection, job_id: int, lane: Lane, version: Version, reviews: Sequence[NewReview]
-) -> None:
-    """Open each row's review, in place of any that it had. One that was open keeps its age."""
-    if not reviews:
+    if not positions:
         return
-    run(
+    opened = run(
         connection,
         """
-        INSERT INTO reviews AS old (job_id, task_id, version_id, calibration, position, reason, chance, pool, lot,
-                                    cleared, passage, rank, turn)
-        SELECT :job, :task, :version, :calibration, * FROM json_to_recordset(CAST(:reviews AS json)) AS new (
-            position int, reason text, chance float8, pool text, lot float8, cleared boolean, passage int[],
-            rank smallint, turn float8)
+        INSERT INTO reviews AS old (job_id, position, task_id, version_id, rank, turn)
+        SELECT :job, p.position, :task, :version, d.rank, d.turn
+        FROM unnest(CAST(:positions AS int[])) AS p (position) CROSS JOIN LATERAL (
+            SELECT rank, turn FROM decisions WHERE job_id = :job AND position = p.position AND state = 'review'
+            ORDER BY rank, turn LIMIT 1) d
         ON CONFLICT (job_id, position) DO UPDATE SET
-            calibration = excluded.calibration, reason = excluded.reason, chance = excluded.chance,
-            pool = excluded.pool, lot = excluded.lot, cleared = excluded.cleared, passage = excluded.passage,
             rank = excluded.rank, turn = excluded.turn, holder = NULL, token = NULL, lease_until = NULL,
             created_at = CASE WHEN old.closed_at IS NULL THEN old.created_at ELSE now() END, closed_at = NULL
+        RETURNING position
         """,
         job=job_id,
         task=version.task_id,
         version=version.id,
-        calibration=version.calibration or 0,
-        reviews=dumps(
-            [
-                {name: getattr(own, name) for name in NewReview.__slots__} | _place(job_id, lane, own)
-                for own in reviews
-            ]
-        ),
+        positions=sorted(positions),
     )
+    if settled := set(positions) - set(opened.scalars()):
+        sql = f"UPDATE reviews SET closed_at = coalesce(closed_at, now()), token = NULL WHERE {_OF_ROWS}"
+        run(connection, sql, job=job_id, positions=sorted(settled))
+
+
+def lock_rows(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
+    """Do it before changing their decisions. Returns the rows whose review is open, and in nobody's hands."""
+    sql = f"SELECT position, {FREE} FROM reviews WHERE {_OF_ROWS} FOR UPDATE"
+    return {position for position, free in run(connection, sql, job=job_id, positions=positions) if free}
+
+
+def withdraw_all(connection: Connection, job_id: int) -> None:
+    sql = "UPDATE reviews SET closed_at = now(), token = NULL WHERE job_id = :job AND closed_at IS NULL"
+    run(connection, sql, job=job_id)
 
 
 def claim(
-    connection: Connection, reviewer: str, task_id: int | None, count: int, span: timedelta, *, skipped: bool
+    connection: Connection,
+    reviewer: str,
+    task_ids: Sequence[int] | None,
+    count: int,
+    span: timedelta,
+    *,
+    skipped: bool,
 ) -> list[StoredReview]:
     """Lease the next free reviews: those that the reviewer has skipped, or those that they have not."""
-    of_task = "" if task_id is None else "AND task_id = :task"
+    first = f"""SELECT id, rank, turn FROM reviews WHERE {FREE} AND (:reviewer = ANY(skipped_by)) = :skipped
+                {"" if task_ids is None else "AND task_id = task"}
+                ORDER BY rank, turn LIMIT :count FOR UPDATE SKIP LOCKED"""
+    # Task by task, so that each is read from its own end of the index.
+    of_tasks = "" if task_ids is None else "unnest(CAST(:tasks AS bigint[])) AS task CROSS JOIN LATERAL"
     claimed = run(
         connection,
         f"""
         WITH claimed AS (
             UPDATE reviews SET holder = :reviewer, token = gen_random_uuid(), lease_until = now() + :span,
-                               suggested = suggested OR chance IS NOT DISTINCT FROM 0
-            WHERE id = ANY(ARRAY(
-                SELECT id FROM reviews WHERE {FREE} {of_task} AND (:reviewer = ANY(skipped_by)) = :skipped
-                ORDER BY rank, turn LIMIT :count FOR UPDATE SKIP LOCKED))
+                               replaced = NULL
+            WHERE id = ANY(ARRAY(SELECT id FROM {of_tasks} ({first}) r ORDER BY rank, turn LIMIT :count))
             RETURNING *)
         SELECT {_FIELDS} FROM claimed ORDER BY rank, turn
         """,
         reviewer=reviewer,
-        task=task_id,
+        tasks=task_ids,
         count=count,
         span=span,
         skipped=skipped,
     )
-    return [StoredReview(*row) for row in claimed]
-
-
-def set_chance(connection: Connection, review_id: int, chance: float) -> StoredReview:
-    """For a pool that needs only some of its answers blind. With no chance, the review shows its suggestion."""
-    sql = f"UPDATE reviews SET chance = :chance, suggested = :chance = 0 WHERE id = :id RETURNING {_FIELDS}"
-    return StoredReview(*run(connection, sql, chance=chance, id=review_id).one())
+    return list(map(_review, claimed))
 
 
 def lock(connection: Connection, review_id: int) -> StoredReview:
@@ -139,18 +127,13 @@ def lock(connection: Connection, review_id: int) -> StoredReview:
     found = run(connection, sql, id=review_id).first() if 0 < review_id <= MAX_ID else None
     if found is None:
         raise NotFoundError(f"There is no review {review_id}.")
-    return StoredReview(*found)
+    return _review(found)
 
 
 def hold(connection: Connection, review_id: int, span: timedelta) -> StoredReview:
-    """Extend the holder's lease, opening the review again if it was answered."""
-    held = run(
-        connection,
-        f"UPDATE reviews SET lease_until = now() + :span, closed_at = NULL WHERE id = :id RETURNING {_FIELDS}",
-        span=span,
-        id=review_id,
-    )
-    return StoredReview(*held.one())
+    """Extend the holder's lease."""
+    sql = f"UPDATE reviews SET lease_until = now() + :span WHERE id = :id RETURNING {_FIELDS}"
+    return _review(run(connection, sql, span=span, id=review_id).one())
 
 
 def release(connection: Connection, review_id: int, *, skip: bool) -> None:
@@ -164,33 +147,30 @@ def release(connection: Connection, review_id: int, *, skip: bool) -> None:
     )
 
 
-def close(connection: Connection, review_id: int) -> None:
+def note_answers(
+    connection: Connection, review_id: int, replaced: Sequence[Replaced], *, closed: bool
+) -> None:
     """The token stays, so that its holder can repeat the answer or undo it."""
-    run(connection, "UPDATE reviews SET closed_at = now() WHERE id = :id", id=review_id)
-
-
-def withdraw(connection: Connection, job_id: int, positions: Sequence[int] | None = None) -> list[int]:
-    """Close these rows' reviews, or all of the job's open ones, and void their tokens."""
-    which = "closed_at IS NULL" if positions is None else "position = ANY(CAST(:positions AS int[]))"
-    withdrawn = run(
+    run(
         connection,
-        f"""UPDATE reviews SET closed_at = coalesce(closed_at, now()), token = NULL
-            WHERE job_id = :job AND {which} RETURNING position""",
-        job=job_id,
-        positions=positions,
+        """UPDATE reviews SET replaced = CAST(:replaced AS json), closed_at = CASE WHEN :closed THEN now() END
+           WHERE id = :id""",
+        id=review_id,
+        replaced=dumps(list(map(list, replaced))),
+        closed=closed,
     )
-    return list(withdrawn.scalars())
 
 
-def depth(connection: Connection, task_id: int | None = None) -> QueueDepth:
-    of_task = "" if task_id is None else "AND task_id = :task"
+def depth(connection: Connection, task_ids: Sequence[int] | None = None) -> QueueDepth:
+    of_tasks = "" if task_ids is None else "AND task_id = ANY(CAST(:tasks AS bigint[]))"
     found = run(
         connection,
         f"""
         SELECT count(*) AS waiting, count(*) FILTER (WHERE lease_until >= now()) AS held,
-               count(*) FILTER (WHERE reason = 'urgent') AS urgent, min(created_at) AS oldest
-        FROM reviews WHERE closed_at IS NULL {of_task}
+               -- Urgent rows have the first rank of each lane.
+               count(*) FILTER (WHERE rank < 2) AS urgent, min(created_at) AS oldest
+        FROM reviews WHERE closed_at IS NULL {of_tasks}
         """,
-        task=task_id,
+        tasks=task_ids,
     )
     return QueueDepth.model_validate(found.mappings().one())

@@ -15,8 +15,8 @@ _CANDIDATES = 40
 _LEAST_SHARE = 0.25
 
 
-def labels_like(connection: Connection, task_id: int, job_id: int, position: int) -> Sequence[Any]:
-    """Text, options and answer of the task's nearest labels to the same question, the nearest first."""
+def labels_like(connection: Connection, question_id: int, job_id: int, position: int) -> Sequence[Any]:
+    """Text, options and answer of the question's nearest labels, the nearest first."""
     # Under a LIMIT the planner hopes for early luck in a scan, and would stem every label.
     run(connection, "SET LOCAL enable_seqscan = off")
     return run(
@@ -30,9 +30,9 @@ def labels_like(connection: Connection, task_id: int, job_id: int, position: int
             SELECT id, lexeme, ln(1 + :common / CAST(count(*) OVER (PARTITION BY lexeme) AS float8)) AS weight
             FROM words CROSS JOIN LATERAL (
                 SELECT id FROM (
-                    SELECT id, task_id, job_id, position FROM labels
+                    SELECT id, question_id, job_id, position FROM labels
                     WHERE {LABEL_WORDS} @@ CAST(lexeme AS tsquery) OFFSET 0) l
-                WHERE task_id = :task AND (job_id, position) IS DISTINCT FROM (:job, :position)
+                WHERE question_id = :question AND (job_id, position) IS DISTINCT FROM (:job, :position)
                 LIMIT :common) having_it),
         shared AS (
             SELECT id, sum(weight) AS weight FROM hits GROUP BY id
@@ -47,7 +47,7 @@ def labels_like(connection: Connection, task_id: int, job_id: int, position: int
             ORDER BY digest, l.id DESC) distinct_texts
         ORDER BY nearness DESC, id DESC
         """,
-        task=task_id,
+        question=question_id,
         job=job_id,
         position=position,
         words=_WORDS,

@@ -1,80 +1,76 @@
-"""Reviews that wait in a pool, and that a later calibration may spare a person."""
+"""Decisions that wait in a pool, and that a later calibration may spare a person."""
 
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
 from razbor.labels.facts import Fact, fact_about
-from razbor.store.catalog.tasks import Version
+from razbor.store.catalog.tasks import Learner
 from razbor.store.database import run
+from razbor.store.ledger.decisions import Place
 from razbor.store.reviewing.reviews import FREE
 from razbor.store.tables import UNDECIDED
 
-
-def lock_undecided(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
-    """Those of the rows that wait in a pool, and that nobody is looking at."""
-    found = run(
-        connection,
-        f"""SELECT position FROM reviews
-            WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND {FREE}
-              AND ({UNDECIDED})
-            FOR UPDATE""",
-        job=job_id,
-        positions=positions,
-    )
-    return set(found.scalars())
+_WAITING = (
+    f"version_id = :version AND slot = :slot AND reason = ANY(CAST(:reasons AS text[])) AND {UNDECIDED}"
+)
 
 
 def outdated(
-    connection: Connection, version: Version, reasons: Collection[str], pools: Collection[str], limit: int
+    connection: Connection, learner: Learner, reasons: Collection[str], pools: Collection[str], limit: int
 ) -> dict[int, list[int]]:
-    """By job, the ids of such free reviews that the version's calibration has not looked at."""
+    """By job, the positions of those in nobody's hands that the calibration has not looked at."""
+    if not pools:
+        return {}
     found = run(
         connection,
         f"""
-        SELECT job_id, array_agg(id) AS ids FROM (
-            SELECT job_id, id FROM reviews
-            WHERE version_id = :version AND reason = ANY(CAST(:reasons AS text[]))
-              AND pool = ANY(CAST(:pools AS text[])) AND (calibration < :calibration OR calibration > :calibration)
-              AND {FREE} AND {UNDECIDED} LIMIT :limit) r
-        GROUP BY job_id ORDER BY job_id
+        SELECT job_id, array_agg(position) FROM (
+            SELECT job_id, position FROM decisions d
+            WHERE {_WAITING} AND pool = ANY(CAST(:pools AS text[]))
+              AND (checked_by < :calibration OR checked_by > :calibration)
+              AND (SELECT {FREE} FROM reviews WHERE job_id = d.job_id AND position = d.position) LIMIT :limit) d
+        GROUP BY job_id
         """,
-        version=version.id,
-        calibration=version.calibration,
+        version=learner.version_id,
+        slot=learner.slot,
+        calibration=learner.calibration,
         reasons=list(reasons),
         pools=list(pools),
         limit=limit,
     )
-    return {row.job_id: row.ids for row in found}
+    return dict(found.all())
 
 
 def by_pool(
-    connection: Connection, version: Version, reasons: Collection[str], job_id: int | None = None
+    connection: Connection, learner: Learner, reasons: Collection[str], job_id: int | None = None
 ) -> dict[str, tuple[str, int]]:
-    """By pool, a reason and the number of the version's rows that wait for those reasons; or one job's."""
+    """By pool, a reason and the number of the learner's decisions that wait for those reasons; or one job's."""
     of_job = "" if job_id is None else "AND job_id = :job"
     found = run(
         connection,
-        f"""SELECT pool, max(reason), count(*) FROM reviews
-            WHERE version_id = :version AND reason = ANY(CAST(:reasons AS text[])) {of_job}
-              AND closed_at IS NULL AND {UNDECIDED} GROUP BY pool""",
-        version=version.id,
+        f"SELECT pool, max(reason), count(*) FROM decisions WHERE {_WAITING} {of_job} GROUP BY pool",
+        version=learner.version_id,
+        slot=learner.slot,
         reasons=list(reasons),
         job=job_id,
     )
     return {pool: (reason, count) for pool, reason, count in found}
 
 
-def skipped(connection: Connection, version: Version, limit: int) -> list[Fact]:
+def skipped(connection: Connection, learner: Learner, limit: int) -> list[Fact]:
     """Rows drawn at random that people have passed over, as facts that lack their answer."""
     found = run(
         connection,
-        """SELECT r.*, w.text, w.question, w.options, w.reading, j.created_at AS dated, j.lane, j.run
-           FROM reviews r JOIN rows w USING (job_id, position) JOIN jobs j ON j.id = r.job_id
-           WHERE r.version_id = :version AND closed_at IS NULL AND skipped_by <> '{}'
-             AND chance IS DISTINCT FROM 0 AND NOT suggested AND reason <> 'urgent'
+        """SELECT d.version_id, job_id, position, d.reason, d.pool, d.chance, j.created_at AS dated, j.lane, u.run,
+                  w.text, w.question, w.options, w.parsed, w.clues
+           FROM reviews r JOIN decisions d USING (job_id, position) JOIN rows w USING (job_id, position)
+           LEFT JOIN runs u USING (job_id, slot) JOIN jobs j ON j.id = job_id
+           WHERE r.version_id = :version AND closed_at IS NULL AND skipped_by <> '{}' AND slot = :slot
+             AND state = 'review' AND chance IS DISTINCT FROM 0 AND NOT suggested AND reason <> 'urgent'
            ORDER BY r.id DESC LIMIT :limit""",
-        version=version.id,
+        version=learner.version_id,
+        slot=learner.slot,
         limit=limit,
     )
     about = ("dated", "version_id", "job_id", "position", "reason", "pool", "lane", "run")
@@ -86,13 +82,22 @@ def skipped(connection: Connection, version: Version, limit: int) -> list[Fact]:
     ]
 
 
-def mark_current(connection: Connection, version: Version, review_ids: list[int]) -> list[int]:
-    """Note that these reviews' rows are being decided again, and return their positions."""
+def mark_checked(
+    connection: Connection, learner: Learner, job_id: int, positions: Sequence[int]
+) -> list[Place]:
+    """Note that these decisions are being made again, and return those that nobody has taken meanwhile."""
     marked = run(
         connection,
-        f"""UPDATE reviews SET calibration = :calibration
-            WHERE id = ANY(CAST(:ids AS bigint[])) AND {FREE} AND calibration <> :calibration RETURNING position""",
-        ids=review_ids,
-        calibration=version.calibration,
+        f"""UPDATE decisions SET checked_by = :calibration
+            WHERE job_id = :job AND slot = :slot AND checked_by <> :calibration AND state = 'review'
+              AND position = ANY(ARRAY(
+                  SELECT position FROM reviews
+                  WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND {FREE}
+                  FOR UPDATE SKIP LOCKED))
+            RETURNING position, slot""",
+        job=job_id,
+        slot=learner.slot,
+        positions=positions,
+        calibration=learner.calibration,
     )
-    return list(marked.scalars())
+    return [Place(*place) for place in marked]

@@ -7,24 +7,24 @@ from sqlalchemy import Connection
 from razbor.contracts.keys import Caller, Key
 from razbor.store.database import run
 
-_LIVE = "SELECT name, role FROM keys WHERE revoked_at IS NULL"
+_FIELDS = ", ".join(Caller.model_fields)
+_LIVE = f"SELECT {_FIELDS} FROM keys WHERE revoked_at IS NULL"
 
 
 def add(connection: Connection, caller: Caller, digest: str) -> bool:
     """False if a live key has the name."""
     added = run(
         connection,
-        """INSERT INTO keys (name, role, digest) VALUES (:name, :role, :digest)
-           ON CONFLICT (name) WHERE revoked_at IS NULL DO NOTHING""",
-        name=caller.name,
-        role=caller.role,
+        f"""INSERT INTO keys ({_FIELDS}, digest) VALUES (:{", :".join(Caller.model_fields)}, :digest)
+            ON CONFLICT (name) WHERE revoked_at IS NULL DO NOTHING""",
+        **caller.model_dump(mode="json"),
         digest=digest,
     )
     return bool(added.rowcount)
 
 
 def listing(connection: Connection) -> list[Key]:
-    found = run(connection, "SELECT name, role, created_at, revoked_at FROM keys ORDER BY id")
+    found = run(connection, f"SELECT {_FIELDS}, created_at, revoked_at FROM keys ORDER BY id")
     return [Key.model_validate(key) for key in found.mappings()]
 
 

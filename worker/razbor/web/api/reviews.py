@@ -34,6 +34,12 @@ def renew_review(site: ThisSite, review: int, proof: Proof) -> Review:
     return site.client.reviews.renew(review, proof.token)
 
 
+@reviewers.post("/v1/reviews/{review}/rerank")
+def rerank_review(site: ThisSite, review: int, given: AnswerRequest) -> Review:
+    """The review as it would be, had these of its questions these answers. It stores none of them."""
+    return site.client.reviews.rerank(review, given.token, given.answer)
+
+
 @reviewers.post("/v1/reviews/{review}/skip", status_code=204)
 def skip_review(site: ThisSite, review: int, proof: Proof) -> None:
     """Leave it to others. It comes back to this key only when nothing else waits."""

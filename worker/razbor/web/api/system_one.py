@@ -7,7 +7,7 @@ from fastapi import HTTPException
 
 from razbor.contracts import limits
 from razbor.contracts.system_one import Call, Reply, ServedModel, ServedModels
-from razbor.pipeline.tasks.versions import check_offered
+from razbor.pipeline.tasks.pinning import check_offered
 from razbor.web.access import ThisCaller, router_for
 from razbor.web.site import WAITING_CALLS, Site, ThisSite
 

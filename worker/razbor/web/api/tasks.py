@@ -9,8 +9,9 @@ from fastapi import Query, Request
 from razbor.contracts import limits
 from razbor.contracts.http import LabelsRequest, LabelUse
 from razbor.contracts.labels import Imported
+from razbor.contracts.options import Words
 from razbor.contracts.report import Report
-from razbor.contracts.task import SentTask, TaskVersion, Words
+from razbor.contracts.task import SentTask, TaskVersion
 from razbor.kinds.intake import Rows
 from razbor.web.access import ThisCaller, router_for
 from razbor.web.api.uploads import FILE_BODY, Upload

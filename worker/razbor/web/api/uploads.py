@@ -8,8 +8,8 @@ from anyio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, Field
 
+from razbor.contracts.options import Words
 from razbor.contracts.table import ColumnNames, Table
-from razbor.contracts.task import Words
 from razbor.files.formats import format_of
 from razbor.files.reading import read_table
 from razbor.web.bodies import uploaded

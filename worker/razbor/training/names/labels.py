@@ -4,45 +4,49 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from razbor.contracts.errors import InputError
+from razbor.contracts.options import NONE
 from razbor.contracts.row import Context
 from razbor.contracts.table import Table
-from razbor.contracts.task import NONE, Task
-from razbor.kinds import intake, kind_of
+from razbor.kinds import intake
+from razbor.kinds.match.answers import RegistryId
+from razbor.kinds.match.reader import NameReader
 from razbor.kinds.match.registry import read_entries
 from razbor.labels.facts import text_digest
-from razbor.pipeline.learning.history import given_label
 from razbor.scoring.names.words import words_of
 from razbor.store.catalog import registry, tasks
 from razbor.store.database import Database
 from razbor.training.names.spellings import Spellings
 
-Labels = Sequence[tuple[Context, str]]
+NameLabels = Sequence[tuple[Context, str]]
 _SHOWN = 10
 
 
-def labels_in(task: Task, tables: Iterable[Table]) -> tuple[Labels, int]:
+def labels_in(tables: Iterable[Table]) -> tuple[NameLabels, int]:
     """Every row counts, since one name may have several right spellings. Also returns how many could not be read."""
-    kind, found, skipped = kind_of(task), [], 0
+    reader, found, skipped = NameReader(), [], 0
     for table in tables:
         for record in table.records:
             try:
-                row, given = intake.checked(kind, record, table.names), given_label(record.cells, table.names)
+                row, given = (
+                    intake.checked(reader, record, table.names),
+                    intake.given_label(record.cells, table.names),
+                )
             except InputError:
                 skipped += 1
                 continue
-            if answer := kind.answer(given or "", None):
+            if answer := RegistryId().parse(given or "", None):
                 found.append((row, answer))
     return found, skipped
 
 
-def names_in(task: Task, table: Table) -> dict[str, list[str]]:
+def names_in(table: Table) -> dict[str, list[str]]:
     names = defaultdict(list)
-    for entry in read_entries(kind_of(task), table):
+    for entry in read_entries(table):
         names[entry.key].append(entry.name)
     return names
 
 
-def stored_names(database: Database, name: str, labels: Labels) -> dict[str, list[str]]:
+def stored_names(database: Database, name: str, labels: NameLabels) -> dict[str, list[str]]:
     with database.transaction() as connection:
         task_id = tasks.current(connection, name).task_id
         return {
@@ -50,7 +54,9 @@ def stored_names(database: Database, name: str, labels: Labels) -> dict[str, lis
         }
 
 
-def spellings(labels: Labels, names: Mapping[str, Sequence[str]], *, skip_unknown: bool) -> list[Spellings]:
+def spellings(
+    labels: NameLabels, names: Mapping[str, Sequence[str]], *, skip_unknown: bool
+) -> list[Spellings]:
     """A label is an id among `names`, or else itself the other spelling. One word with a digit must be an id."""
     pairs, unknown = [], []
     for row, answer in labels:

@@ -15,48 +15,48 @@ def topics():
 
 
 @pytest.fixture(scope="module")
-def predictor(topics):
-    return topics.fit(topics.rows(500, among=np.arange(1, 13))).predictor
+def classifier(topics):
+    return topics.fit(topics.rows(500, among=np.arange(1, 13))).classifier
 
 
-def test_a_stored_predictor_gives_the_same_results(topics, predictor):
+def test_a_stored_predictor_gives_the_same_results(topics, classifier):
     rows = topics.rows(100)
-    for own in (predictor, Classifier.of(Temperature(2.0), 12), Classifier.of(predictor.temperature, 12)):
+    for own in (classifier, Classifier.of(Temperature(2.0), 12), Classifier.of(classifier.temperature, 12)):
         restored = Classifier.from_bytes(own.to_bytes())
         assert (restored.method, restored.outcomes) == (own.method, own.outcomes)
         assert np.array_equal(rows.predicted_by(restored).probabilities, rows.predicted_by(own).probabilities)
 
 
-def test_a_row_does_not_depend_on_its_batch(topics, predictor):
+def test_a_row_does_not_depend_on_its_batch(topics, classifier):
     rows = topics.rows(40)
-    together = rows.predicted_by(predictor)
+    together = rows.predicted_by(classifier)
     for row in range(40):
-        alone = rows.take(np.array([row])).predicted_by(predictor)
+        alone = rows.take(np.array([row])).predicted_by(classifier)
         assert alone.probabilities[0] == pytest.approx(together.probabilities[row], abs=1e-4)
         assert alone.paths == [together.paths[row]]
 
 
-def test_odd_texts_get_probabilities_for_every_outcome(topics, predictor):
+def test_odd_texts_get_probabilities_for_every_outcome(topics, classifier):
     texts = ["", " ", "\0", "\ud800", "я", "🙂" * 5, "очень длинно " * 8000]
     rows = topics.rows(len(texts))
     odd = Rows(Texts(texts, np.zeros_like(rows.texts.vectors)), rows.answers, rows.scores)
-    probabilities = odd.predicted_by(predictor).probabilities
+    probabilities = odd.predicted_by(classifier).probabilities
     assert probabilities.shape == (len(texts), 13)
     assert (probabilities > 0).all()
     assert probabilities.sum(axis=1) == pytest.approx(np.ones(len(texts)))
 
 
-def test_no_rows_ask_for_no_scores(topics, predictor):
-    assert predictor.predict(topics.rows(0).texts, score=None).probabilities.shape == (0, 13)
+def test_no_rows_ask_for_no_scores(topics, classifier):
+    assert classifier.predict(topics.rows(0).texts, score=None).probabilities.shape == (0, 13)
 
 
-def test_a_missing_embedder_is_a_clear_error(topics, predictor):
+def test_a_missing_embedder_is_a_clear_error(topics, classifier):
     with pytest.raises(ModelError, match="embedder"):
-        predictor.predict(Texts(["текст"], None), topics.rows(1).score)
+        classifier.predict(Texts(["текст"], None), topics.rows(1).score)
 
 
-def test_damaged_bytes_and_other_formats_are_refused(predictor, monkeypatch):
-    packed = predictor.to_bytes()
+def test_damaged_bytes_and_other_formats_are_refused(classifier, monkeypatch):
+    packed = classifier.to_bytes()
     for damaged in (
         b"",
         b"not an archive",

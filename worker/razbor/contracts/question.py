@@ -1,0 +1,156 @@
+"""A question: what is asked of each row, and when a person must answer it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from razbor.contracts.fields import Fields
+from razbor.contracts.options import OWN_WORDING, YES_NO, Options, Words, refuse_repeats
+from razbor.contracts.policy import ReviewPolicy
+from razbor.contracts.validation import Name, QuestionText
+
+DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: DecisionType
+    review: ReviewPolicy = ReviewPolicy()
+
+    @property
+    def shared_options(self) -> dict[str, str] | None:
+        """The options that every row has; None if each row brings its own, or the type has none."""
+        return None
+
+    @property
+    def text(self) -> str | None:
+        """How it is put to a person, if it has words of its own."""
+        return None
+
+    @property
+    def field_names(self) -> list[str]:
+        """The parts of an answer that is an object."""
+        return []
+
+
+class OptionQuestion(Question):
+    options: Options | None = Field(default=None, description="Key to the words that the model reads.")
+    question: QuestionText | None = None
+    column: Name | None = Field(default=None, description="Under `questions`: its column in labelled files.")
+    # Never stored: scoring does not read them, and a new version would start with no calibration.
+    wordings: dict[Name, dict[Words, Words]] = Field(
+        default={}, exclude=True, description="For `train` and `compare`: by name, other words for some keys."
+    )
+
+    @property
+    def shared_options(self) -> dict[str, str] | None:
+        return self.options
+
+    @property
+    def text(self) -> str | None:
+        return self.question
+
+    @model_validator(mode="after")
+    def _always_names_keys(self) -> Self:
+        keys = self.shared_options
+        if unknown := [key for key in self.review.always if keys and key not in keys]:
+            raise ValueError(f"review.always names {unknown[0]!r}, which is not an option's key")
+        return self
+
+    @model_validator(mode="after")
+    def _wordings_fit(self) -> Self:
+        options = self.shared_options or {}
+        for name, words in self.wordings.items():
+            if name == OWN_WORDING:
+                raise ValueError(f"the task's own wording is named {name!r}, so no other can be")
+            if unknown := [key for key in words if key not in options]:
+                raise ValueError(f"the wording {name!r} names {unknown[0]!r}, which is not an option's key")
+            refuse_repeats(list((options | words).values()), f"words in the wording {name!r}")
+        return self
+
+
+class ChoiceQuestion(OptionQuestion):
+    type: Literal["choice"] = "choice"
+
+
+class ScaleQuestion(OptionQuestion):
+    type: Literal["scale"]
+
+
+class BooleanQuestion(OptionQuestion):
+    type: Literal["boolean"]
+
+    @property
+    def shared_options(self) -> dict[str, str]:
+        return {key: (self.options or {}).get(key, words) for key, words in YES_NO.items()}
+
+    @model_validator(mode="after")
+    def _keys_are_yes_and_no(self) -> Self:
+        if self.options and set(self.options) != set(YES_NO):
+            raise ValueError("the keys of a boolean task are `yes` and `no`")
+        return self
+
+
+class _QuestionWithNoOptions(Question):
+    @model_validator(mode="after")
+    def _nothing_is_always_urgent(self) -> Self:
+        if self.review.always:
+            raise ValueError(f"a task of the type {self.type} has no `review.always`")
+        return self
+
+
+class ExtractionQuestion(_QuestionWithNoOptions):
+    type: Literal["extraction"]
+    fields: Fields = Field(description="The values to judge.")
+
+    @property
+    def field_names(self) -> list[str]:
+        return list(self.fields)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_fields(cls, given: object) -> object:
+        if isinstance(given, Mapping) and not given.get("fields"):
+            raise ValueError("a task of the type extraction needs `fields`")
+        return given
+
+
+class MatchQuestion(_QuestionWithNoOptions):
+    type: Literal["match"]
+
+
+def type_of(given: Any) -> str:
+    return str(given.get("type", "choice") if isinstance(given, Mapping) else getattr(given, "type", ""))
+
+
+_IN_FORMS: dict[str, type[OptionQuestion]] = {
+    "choice": ChoiceQuestion,
+    "boolean": BooleanQuestion,
+    "scale": ScaleQuestion,
+}
+
+
+def _of_a_form(given: object) -> OptionQuestion:
+    if not isinstance(given, Mapping | OptionQuestion):
+        raise ValueError(
+            "write the question's settings, such as `options:`, on indented lines under its name"
+        )
+    if type_of(given) not in _IN_FORMS:
+        raise ValueError(f"a question's type is choice, boolean or scale, not {type_of(given)[:40]!r}")
+    question = _IN_FORMS[type_of(given)].model_validate(given)
+    if question.shared_options is None:
+        raise ValueError("it needs `options`")
+    if question.type == "boolean" and question.question is None:
+        raise ValueError("it needs a `question` to answer yes or no")
+    return question
+
+
+FormQuestion = Annotated[
+    Annotated[ChoiceQuestion, Tag("choice")]
+    | Annotated[BooleanQuestion, Tag("boolean")]
+    | Annotated[ScaleQuestion, Tag("scale")],
+    Discriminator(type_of),
+    BeforeValidator(_of_a_form),
+]

@@ -1,0 +1,1 @@
+"""What other questions and columns say about the answer to one question."""

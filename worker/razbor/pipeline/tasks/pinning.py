@@ -1,0 +1,152 @@
+"""From a definition to the version that it is: its models pinned, and its questions matched with the stored ones."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from pydantic_core import to_json
+from sqlalchemy import Connection
+
+from razbor.contracts.errors import ConflictError, ForbiddenError, ModelError
+from razbor.contracts.model import NONE_NAME, ModelRef
+from razbor.contracts.task import Task
+from razbor.kinds.catalog import answer_type, predictor_of
+from razbor.pipeline.learning.task_labels import count_labels
+from razbor.store.catalog import tasks
+from razbor.store.catalog.tasks import NewVersion, Version
+from razbor.store.database import Database
+
+
+def resolve(
+    database: Database, task: Task, default_model: str, offered: Sequence[str] | None
+) -> Version | NewVersion:
+    """A caller with `offered` models is no admin: it may add a task on one of them, and change none."""
+    with database.transaction() as connection:
+        earlier = tasks.versions(connection, task.name)
+        if (live := _live(earlier)) is not None:
+            if offered is not None:
+                return _unchanged(live, task, offered)
+            _check_successor(connection, live, task, _question_ids(task, earlier))
+    predictor, embedder = predictor_of(task), None
+    if task.model is None and predictor.built_in is not None:
+        model = predictor.built_in
+    else:
+        pins = {own.task.model: own.model for own in earlier}
+        try:
+            name, model = _pinned(task.model or default_model, pins, predictor.pin, offered)
+        except ModelError as error:
+            if task.model is not None:
+                raise
+            raise ModelError(
+                f"{error} It is the default model. Name another with `--model` or as `model` in the task; "
+                "with `none`, labels and the options' words decide."
+            ) from error
+        task = task.model_copy(update={"model": name})
+    if task.embedder is not None:
+        from razbor.scoring.checkpoints.locate import resolve_embedder
+
+        name, embedder = _pinned(
+            task.embedder, {own.task.embedder: own.embedder for own in earlier}, resolve_embedder, offered
+        )
+        task = task.model_copy(update={"embedder": name})
+    digest = hashlib.sha256(f"{_without_models(task)}{model}{embedder or ''}".encode()).hexdigest()
+    return NewVersion(task, model, embedder, digest)
+
+
+def save(connection: Connection, found: Version | NewVersion) -> Version:
+    """Add it if it is new. That does not publish it."""
+    if isinstance(found, Version):
+        return found
+    name = found.task.name
+    if (same := tasks.by_digest(connection, name, found.digest)) is not None:
+        return same
+    task_id = tasks.lock(connection, name)
+    # A rival may have added it before the lock.
+    return tasks.by_digest(connection, name, found.digest) or tasks.add_version(
+        connection, task_id, found, _question_ids(found.task, tasks.versions(connection, name))
+    )
+
+
+def _live(versions: Sequence[Version]) -> Version | None:
+    return next((version for version in versions if version.published), None)
+
+
+def _question_ids(task: Task, earlier: Sequence[Version]) -> list[int | None]:
+    """A name keeps its question. A new name takes over one that has left the published version and asks the same.
+
+    So labels outlive a renaming, and the change from one question to a form.
+    """
+    by_name = {own.name: own.question_id for version in earlier for own in version.learners}
+    live = _live(earlier)
+    current = {own.name: own.question_id for own in live.learners} if live else {}
+    ids: dict[str | None, int] = {}
+    for known in (current, by_name):
+        for name in task.asked:
+            if name in known and name not in ids and known[name] not in ids.values():
+                ids[name] = known[name]
+    for name, question in task.asked.items():
+        for other in live.learners if live else ():
+            free = name not in ids and other.question_id not in ids.values()
+            if free and answer_type(other.question).meaning() == answer_type(question).meaning():
+                ids[name] = other.question_id
+    return [ids.get(name) for name in task.asked]
+
+
+def _check_successor(connection: Connection, live: Version, task: Task, ids: Sequence[int | None]) -> None:
+    if predictor_of(live.task) is not predictor_of(task):
+        raise ConflictError(
+            f"The task {live.task.name!r} is stored with the type {live.task.type}, and its labels would mean "
+            f"nothing under {task.type}. Choose another name."
+        )
+    for question, question_id in zip(task.asked.values(), ids, strict=True):
+        old = live.learner_of(question_id or 0)
+        if (
+            old
+            and old.question.shared_options != question.shared_options
+            and count_labels(connection, live, old).labels
+        ):
+            answer_type(old.question).check_successor(question)
+
+
+def check_offered(model: str, offered: Sequence[str] | None) -> None:
+    """By its name alone, so that the answer tells nothing of this machine's folders."""
+    if offered is not None and model not in (*offered, NONE_NAME):
+        raise ForbiddenError(
+            f"Only an admin may name the model {model!r}. Leave it out, or name one of: {', '.join(offered)}."
+        )
+
+
+def _pinned(
+    name: str,
+    earlier: Mapping[str | None, ModelRef | None],
+    pin: Callable[[str], ModelRef],
+    offered: Sequence[str] | None,
+) -> tuple[str, ModelRef]:
+    """With the name to store. A task keeps the Hub revision that it first resolved; a folder is looked at each time."""
+    check_offered(name, offered)
+    pinned = (None if Path(name).is_absolute() else earlier.get(name)) or pin(name)
+    return pinned.name if pinned.is_folder else name, pinned
+
+
+def _without_models(task: Task) -> str:
+    """As text, since mappings are equal in any order, and a scale is not."""
+    return to_json(
+        {name: own for name, own in task.definition().items() if name not in ("model", "embedder")}
+    ).decode()
+
+
+def _unchanged(current: Version, task: Task, offered: Sequence[str]) -> Version:
+    """A definition that names no model or embedder agrees with whichever one the task has."""
+    names = {None, current.task.model, str(current.model)}
+    names |= {model for model in offered if str(Path(model).expanduser().resolve()) == current.model.name}
+    same_models = task.model in names and task.embedder in (None, current.task.embedder)
+    if not same_models or _without_models(task) != _without_models(current.task):
+        raise redefinition(task)
+    return current
+
+
+def redefinition(task: Task) -> ForbiddenError:
+    return ForbiddenError(
+        f"The task {task.name!r} is stored with another definition, and only an admin may change it. "
+        "Send its name alone, or choose another name."
+    )
