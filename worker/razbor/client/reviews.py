@@ -44,9 +44,9 @@ class Reviews:
         given = parse(Answering, {"answer": answer}, "The answer")
         return answering.renew(self._database, review_id, token, self._lease, given.answer)
 
-    def similar(self, review_id: int, token: str) -> list[SimilarLabel]:
-        """The few labelled requests that are most like this one."""
-        return answering.similar_labels(self._database, review_id, token)
+    def similar(self, review_id: int, token: str, question: str | None = None) -> list[SimilarLabel]:
+        """The few labelled requests that are most like this one; in a form, by default for the first open question."""
+        return answering.similar_labels(self._database, review_id, token, question)
 
     def release(self, review_id: int, token: str) -> None:
         answering.release(self._database, review_id, token, skip=False)

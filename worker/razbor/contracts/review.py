@@ -14,6 +14,7 @@ class ReviewOption(BaseModel):
     key: str
     words: str
     probability: float | None
+    place: int | None = Field(default=None, description="In the question's own order of options, from 0.")
     columns: dict[str, Any] = Field(default={}, description="`match`: the entry's other columns.")
 
 

@@ -105,8 +105,8 @@ class Choice(AnswerType):
     ) -> Offer:
         shares = {} if blind else self.details(decision, own)["probabilities"] or {}
         options = [
-            ReviewOption(key=key, words=words, probability=shares.get(key))
-            for key, words in self.options(own).items()
+            ReviewOption(key=key, words=words, probability=shares.get(key), place=place)
+            for place, (key, words) in enumerate(self.options(own).items())
         ]
         return Offer(sorted(options, key=lambda option: -(option.probability or 0)))
 

@@ -47,13 +47,15 @@ def renew(
         return cards.present(connection, review, case, supposed=supposed)
 
 
-def similar_labels(database: Database, review_id: int, token: str) -> list[SimilarLabel]:
-    """For the first open question. A blind card has none: the model learned from them, so they hint at it."""
+def similar_labels(
+    database: Database, review_id: int, token: str, question: str | None = None
+) -> list[SimilarLabel]:
+    """A blind card has none: the model learned from them, so they hint at it."""
     with database.transaction() as connection:
         case = _case(connection, _held(connection, review_id, token))
     if not case.open_slots or cards.hidden_slots(case):
         return []
-    learner = case.version.learners[case.open_slots[0]]
+    learner = case.version.learners[case.open_slots[0] if question is None else case.slot_named(question)]
     if not (answer := answer_type(learner.question)).choices(None):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.
