@@ -113,5 +113,5 @@ class Job:
         return results.outcomes(self._database, self._stored, reach, start, stop)
 
     def _check_whole(self) -> None:
-        if self._reach.routes:
-            raise ForbiddenError("This key reaches only the rows with its answer, and not whole jobs.")
+        if self._reach.rows_only:
+            raise ForbiddenError("This key reaches only rows, and not whole jobs.")

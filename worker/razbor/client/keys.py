@@ -2,13 +2,15 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from razbor.contracts.errors import ConflictError, NotFoundError
+from razbor.contracts.errors import ConflictError, InputError, NotFoundError
 from razbor.contracts.keys import Caller, Key, Role
 from razbor.contracts.validation import parse, storable
+from razbor.pipeline.jobs.routes import route_for_key
 from razbor.store.database import Database
 from razbor.store.service import keys
 
@@ -35,14 +37,44 @@ def _sign_in(connection: Connection, caller: Caller, *, link: bool = False) -> s
     return secret
 
 
+def _described(name: str, role: Role, tasks: Sequence[str] | str | None, answer: str | None) -> Caller:
+    given = {
+        "name": name,
+        "role": role,
+        "tasks": [tasks] if isinstance(tasks, str) else tasks,
+        "answer": answer,
+    }
+    caller = parse(Caller, given | {"own_jobs": role == "producer"}, "The key")
+    if caller.answer is not None and role != "reader":
+        raise InputError("Only a reader can be limited to an answer. Leave it out, or choose that role.")
+    if caller.tasks is None:
+        return caller
+    if role == "admin":
+        raise InputError("An admin reaches every task, and cannot be limited to some. Choose another role.")
+    if not caller.tasks:
+        raise InputError("A key for no task could do nothing. Name one, or leave `tasks` out for all.")
+    return caller.model_copy(update={"tasks": tuple(dict.fromkeys(caller.tasks))})
+
+
 class Keys:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, name: str, role: Role) -> str:
-        """Returns the key, which cannot be read again."""
-        caller, secret = parse(Caller, {"name": name, "role": role}, "The key"), new_secret()
+    def create(
+        self, name: str, role: Role, *, tasks: Sequence[str] | str | None = None, answer: str | None = None
+    ) -> str:
+        """Returns the key, which cannot be read again.
+
+        With `tasks` it knows no others. A reader with an `answer`, `KEY` or `QUESTION=KEY`, gets only the rows that
+        have it. A producer reads only the jobs sent under its name.
+        """
+        caller, secret = _described(name, role, tasks, answer), new_secret()
         with self._database.transaction() as connection:
+            if caller.answer is not None:
+                names, route = route_for_key(connection, caller.tasks, caller.answer)
+                caller = caller.model_copy(
+                    update={"tasks": names, "question": route.question, "answer": route.key}
+                )
             if not keys.add(connection, caller, _digest(secret)):
                 raise ConflictError(
                     f"There is a key named {caller.name!r}. Revoke it, or choose another name."

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from razbor.contracts import limits
 from razbor.contracts.job import SentRows
 from razbor.contracts.labels import Answering
-from razbor.contracts.result import Answer, Result
+from razbor.contracts.result import Answer, AnswerFilter, Result
 from razbor.contracts.validation import Name
 
 
@@ -50,6 +50,11 @@ class RegistryRequest(RegistryUse):
 
 class Removal(_Strict):
     ids: list[Name] = Field(min_length=1, max_length=limits.REQUEST_ROWS)
+
+
+class ResultQuery(AnswerFilter):
+    start: int = Field(default=0, ge=0, description="The position to start from.")
+    limit: int = Field(default=limits.PAGE_ROWS, ge=1, le=limits.PAGE_ROWS)
 
 
 class ResultPage(BaseModel):

@@ -18,6 +18,9 @@ class Route(NamedTuple):
     question: str | None
     key: str
 
+    def __str__(self) -> str:
+        return self.key if self.question is None else f"{self.question}={self.key}"
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -28,12 +31,18 @@ class Reach:
     """Only the jobs that were sent under this name."""
     routes: tuple[Route, ...] = ()
     """Only the rows that are on each of these."""
+    rows_only: bool = False
+    """Nothing of a job but its rows: not its counts, nor its idempotency key."""
+
+    @property
+    def has_every_row(self) -> bool:
+        return self.tasks is None and self.sender is None and not self.routes
 
     def covers(self, task: str) -> bool:
         return self.tasks is None or task in self.tasks
 
     def on(self, route: Route | None) -> Self:
-        return self if route is None else replace(self, routes=(*self.routes, route))
+        return self if route is None else replace(self, routes=(*self.routes, route), rows_only=True)
 
 
 EVERYTHING = Reach()
@@ -53,9 +62,13 @@ class Caller(BaseModel):
         return self.role in (*roles, "admin")
 
     @property
+    def route(self) -> Route | None:
+        return None if self.answer is None else Route(self.question, self.answer)
+
+    @property
     def reach(self) -> Reach:
-        route = None if self.answer is None else Route(self.question, self.answer)
-        return Reach(self.tasks, self.name if self.own_jobs else None).on(route)
+        sender = self.name if self.own_jobs else None
+        return Reach(self.tasks, sender, rows_only=self.role == "reader").on(self.route)
 
 
 class Key(Caller):

@@ -63,8 +63,11 @@ def _authenticate(keys: Keys, request: Request) -> Caller:
     return caller
 
 
-def router_for(role: Role | None, *, tag: str, body_bytes: int = limits.REQUEST_BYTES) -> APIRouter:
-    """Routes for the keys of one role and for admins or, with no role, for any key."""
+def router_for(
+    role: Role | tuple[Role, ...] | None, *, tag: str, body_bytes: int = limits.REQUEST_BYTES
+) -> APIRouter:
+    """Routes for the keys of these roles and for admins or, with no role, for any key."""
+    roles = (role,) if isinstance(role, str) else role
 
     class Guarded(APIRoute):
         # FastAPI reads a body before it solves dependencies, so a dependency would come too late.
@@ -76,9 +79,9 @@ def router_for(role: Role | None, *, tag: str, body_bytes: int = limits.REQUEST_
                 with hiding_the_database():
                     caller = await to_thread.run_sync(_authenticate, site.client.keys, request)
                 request.state.caller = caller
-                if role is not None and not caller.acts_as(role):
+                if roles is not None and not caller.acts_as(*roles):
                     raise ForbiddenError(
-                        f"This takes a key with the role {role}, and yours is {caller.role}."
+                        f"This takes a key with the role {' or '.join(roles)}, and yours is {caller.role}."
                     )
                 limited = LimitedRequest(request, body_bytes)
                 if self.body_field is not None:

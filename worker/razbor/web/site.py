@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import lru_cache, partial
 from typing import Annotated, Generic, TypeVar
 
 from anyio import CapacityLimiter
@@ -11,7 +12,7 @@ from fastapi import Depends, Request
 
 from razbor.client.calls import Calls
 from razbor.client.client import Client
-from razbor.contracts.keys import Caller
+from razbor.contracts.keys import Caller, Reach
 
 Value = TypeVar("Value")
 
@@ -20,6 +21,7 @@ _WAITING_POLLS = 64
 _BULK_THREADS = 4
 _REUSE_PER_COST = 20
 _LONGEST_REUSE_SECONDS = 15
+_REACHES_KEPT = 128
 
 
 class Reused(Generic[Value]):
@@ -47,15 +49,30 @@ class Reused(Generic[Value]):
             return self._value
 
 
+class ReusedByReach(Generic[Value]):
+    """Callers share a reading only if they reach the same. The reaches that were seen last are kept."""
+
+    def __init__(self, client: Client, read: Callable[[Client], Value]) -> None:
+        @lru_cache(maxsize=_REACHES_KEPT)
+        def reading(reach: Reach) -> Reused[Value]:
+            return Reused(partial(read, client.within(reach)))
+
+        self._reading = reading
+
+    def __call__(self, reach: Reach) -> Value:
+        return self._reading(reach)()
+
+
 class Site:
     def __init__(self, client: Client, stopping: Callable[[], bool]) -> None:
         self.client = client
+        """It reaches everything. Routes take `access.ThisClient`."""
         self.settings = client.session.settings
         self.calls = Calls(client.session)
         self.stopping = stopping
         self.started = date.today()
-        self.metrics = Reused(client.metrics)
-        self.overview = Reused(client.status)
+        self.metrics = ReusedByReach(client, Client.metrics)
+        self.overview = ReusedByReach(client, Client.status)
         # Whatever waits or takes long has threads of its own, so a reviewer never queues behind it.
         self.poll_threads = CapacityLimiter(_WAITING_POLLS)
         self.call_threads = CapacityLimiter(WAITING_CALLS)

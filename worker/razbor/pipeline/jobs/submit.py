@@ -83,7 +83,7 @@ def submit(
     """A definition is published together with its job. A stored version serves this job alone."""
     content = _Content(task, table)
     check_reach(database, task, reach)
-    if key is not None and (repeat := _repeat(database, key, reach.sender, content)):
+    if key is not None and (repeat := _repeat(database, key, reach, content)):
         return repeat
     version = version_of(database, task, default_model, offered, reach)
     with database.transaction() as connection:
@@ -108,18 +108,21 @@ def submit(
 
 
 def _repeat(
-    database: Database, key: str, sender: str | None, content: _Content
+    database: Database, key: str, reach: Reach, content: _Content
 ) -> tuple[StoredJob, list[Baton]] | None:
     """The job that the key already names, if it was sent with this very content."""
     with database.transaction() as connection:
-        job = jobs.by_key(connection, key, sender)
+        job = jobs.by_key(connection, key, reach.sender)
     if job is None:
         return None
     for _ in content.records():
         pass
     if content.digest != job.digest:
+        # An earlier key of this name may have had other tasks.
+        with database.transaction() as connection:
+            named = f"job {job.id}" if jobs.find(connection, job.id, reach) else "an earlier job"
         raise ConflictError(
-            f"The idempotency key {key!r} belongs to job {job.id}, which has another task or other rows. "
+            f"The idempotency key {key!r} belongs to {named}, which has another task or other rows. "
             "Use a new key for new content."
         )
     with database.transaction() as connection:

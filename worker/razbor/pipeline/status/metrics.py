@@ -1,6 +1,6 @@
 """The installation's figures for monitoring. They come from Postgres, so every server gives the same."""
 
-from razbor.contracts.keys import EVERYTHING, Reach
+from razbor.contracts.keys import Reach
 from razbor.contracts.metrics import Metrics
 from razbor.pipeline.status import overview
 from razbor.store.catalog import tasks
@@ -15,9 +15,10 @@ def measure(database: Database, reach: Reach) -> Metrics:
     statuses = [overview.report(database, version.id).task for version in versions]
     with database.transaction() as connection:
         return Metrics(
-            events=feed.last_number(connection) if reach == EVERYTHING else None,
-            pace=metrics.pace(connection) if reach == EVERYTHING else {},
-            backlogs=metrics.backlogs(connection, reach),
+            events=feed.last_number(connection) if reach.has_every_row else None,
+            pace=metrics.pace(connection) if reach.has_every_row else {},
+            # A row that waits for a worker is on no route yet.
+            backlogs={} if reach.routes else metrics.backlogs(connection, reach),
             tasks=statuses,
             workers=workers.alive(connection),
         )

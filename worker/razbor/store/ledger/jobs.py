@@ -71,7 +71,8 @@ def find(connection: Connection, name: int | str, reach: Reach) -> StoredJob | N
     """By its number or its idempotency key. Where senders share a key, one with no name comes first."""
     if isinstance(name, int) and not 0 < name <= MAX_ID:
         return None
-    rest = f"WHERE {'id' if isinstance(name, int) else 'key'} = :name AND {within.of_jobs(reach)} ORDER BY sender"
+    column = "id" if isinstance(name, int) else "key"
+    rest = f"WHERE {column} = :name AND {within.of_known_jobs(reach)} ORDER BY sender"
     found = _select(connection, rest, name=name, **within.parameters(reach))
     if len(found) > 1 and found[0] != by_key(connection, str(name), None):
         numbers = ", ".join(str(job.id) for job in found[:10])
@@ -83,7 +84,7 @@ def find(connection: Connection, name: int | str, reach: Reach) -> StoredJob | N
 
 def latest(connection: Connection, limit: int, reach: Reach) -> list[StoredJob]:
     """Running jobs first, then the newest."""
-    if reach.routes:
+    if reach.rows_only:
         return []
     seen, values = f"WHERE {within.of_jobs(reach)}", within.parameters(reach)
     running = _select(connection, f"{seen} AND remaining > 0 ORDER BY id LIMIT :n", n=limit, **values)

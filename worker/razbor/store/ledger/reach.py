@@ -23,6 +23,15 @@ def of_jobs(reach: Reach) -> str:
     return " AND ".join(conditions)
 
 
+def of_known_jobs(reach: Reach) -> str:
+    """A job that has no row on the routes is none of the caller's business, and nor are its columns."""
+    if not reach.routes:
+        return of_jobs(reach)
+    others = [_on_route(number, "routed") for number in range(1, len(reach.routes))]
+    routed = " AND ".join(["routed.answer = :route_key_0", _is_routing(0, "routed"), *others])
+    return f"{of_jobs(reach)} AND (SELECT true FROM decisions routed WHERE routed.job_id = j.id AND {routed} LIMIT 1)"
+
+
 def of_rows(reach: Reach) -> str:
     """For the row `r`."""
     return " AND ".join([of_jobs(reach), *(_on_route(number, "r") for number in range(len(reach.routes)))])

@@ -10,21 +10,24 @@ from fastapi import Query, Request
 from razbor.contracts import limits
 from razbor.contracts.labels import Correction, RowName
 from razbor.contracts.result import Event, FeedPage, FeedQuery
-from razbor.web.access import ThisCaller, router_for
+from razbor.web.access import ThisCaller, ThisClient, router_for
+from razbor.web.api.queries import EACH_ONCE
 from razbor.web.site import ThisSite
 
 # Not for reviewers: an event shows the model's choice, which an audit hides.
-producers = router_for("producer", tag="outcomes", body_bytes=limits.FORM_BYTES)
-ROUTERS = (producers,)
+readers = router_for(("producer", "reader"), tag="outcomes", body_bytes=limits.FORM_BYTES)
+ROUTERS = (readers,)
 
 _TURN_SECONDS = 1.0
 
 
-@producers.get("/v1/feed")
-async def read_feed(request: Request, site: ThisSite, query: Annotated[FeedQuery, Query()]) -> FeedPage:
+@readers.get("/v1/feed", dependencies=EACH_ONCE)
+async def read_feed(
+    request: Request, site: ThisSite, client: ThisClient, query: Annotated[FeedQuery, Query()]
+) -> FeedPage:
     """Outcomes after a cursor, oldest first. With `wait`, it answers as soon as there is one."""
     deadline = time.monotonic() + query.wait
-    read = partial(site.client.feed, limit=query.limit, task=query.task)
+    read = partial(client.feed, limit=query.limit, task=query.task, answer=query.answer)
     page = await to_thread.run_sync(read, query.after)
     # It waits in short turns, so that any number of readers share the threads and a stop is prompt.
     while not page.events and (left := deadline - time.monotonic()) > 0:
@@ -35,15 +38,22 @@ async def read_feed(request: Request, site: ThisSite, query: Annotated[FeedQuery
     return page
 
 
-@producers.get("/v1/history")
-def get_history(site: ThisSite, row: Annotated[RowName, Query()]) -> list[Event]:
+@readers.get("/v1/history")
+def get_history(client: ThisClient, row: Annotated[RowName, Query()]) -> list[Event]:
     """Everything that happened to a row, and who did it."""
-    return site.client.history(row.id, task=row.task, job=row.job, position=row.position)
+    return client.history(row.id, task=row.task, job=row.job, position=row.position)
 
 
-@producers.post("/v1/corrections")
-def correct_row(site: ThisSite, caller: ThisCaller, row: Correction) -> Event:
+@readers.post("/v1/corrections")
+def correct_row(client: ThisClient, caller: ThisCaller, row: Correction) -> Event:
     """Send a row back, with the right answer or for review. Returns its latest event."""
-    return site.client.correct(
-        row.id, row.answer, by=caller.name, task=row.task, job=row.job, position=row.position
+    return client.correct(
+        row.id,
+        row.answer,
+        by=caller.name,
+        question=row.question,
+        comment=row.comment,
+        task=row.task,
+        job=row.job,
+        position=row.position,
     )

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from anyio import to_thread
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException
 
 from razbor.contracts import limits
+from razbor.contracts.errors import ForbiddenError
 from razbor.contracts.system_one import Call, Reply, ServedModel, ServedModels
 from razbor.pipeline.tasks.pinning import check_offered
 from razbor.web.access import ThisCaller, router_for
@@ -16,6 +17,17 @@ ROUTERS = (producers,)
 
 # What the protocol's clients send unless told otherwise, with or without a version.
 _ALIASES = ("jev-", "ru-jev")
+
+
+async def _refuse_limited(caller: ThisCaller) -> None:
+    """A call brings its own questions, so it would be a way around the key's tasks."""
+    if caller.tasks is not None:
+        raise ForbiddenError(
+            "This key is only for its tasks, and System One has none. Use a key made without --task."
+        )
+
+
+producers.dependencies.append(Depends(_refuse_limited))
 
 
 def _model_for(site: Site, named: str | None, offered: Sequence[str] | None) -> str:

@@ -8,6 +8,7 @@ from anyio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, Field
 
+from razbor.client.client import Client
 from razbor.contracts.options import Words
 from razbor.contracts.table import ColumnNames, Table
 from razbor.files.formats import format_of
@@ -38,6 +39,7 @@ class Upload(BaseModel):
         self,
         request: Request,
         site: Site,
+        client: Client,
         task: str,
         use: Callable[[Table], Outcome],
         label_column: str | None = None,
@@ -47,7 +49,7 @@ class Upload(BaseModel):
     ) -> Outcome:
         # These mistakes need not cost an upload.
         format_of(self.filename)
-        subject = await to_thread.run_sync(site.client.definitions.subject, task)
+        subject = await to_thread.run_sync(client.definitions.subject, task)
         names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject, date=date_column)
 
         def read(copy: Path) -> Outcome:

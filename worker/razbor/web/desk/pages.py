@@ -60,14 +60,14 @@ def found_entries(request: Request, site: ThisSite, query: RegistrySearch) -> Re
 
 
 @reviewers.get("/review/depth")
-def depth_line(request: Request, site: ThisSite, task: str = "") -> Response:
-    depths = [own.reviews for own in site.metrics().tasks if task in ("", own.name)]
+def depth_line(request: Request, site: ThisSite, caller: ThisCaller, task: str = "") -> Response:
+    depths = [own.reviews for own in site.metrics(caller.reach).tasks if task in ("", own.name)]
     return HTMLResponse(fragment(request, "depth.html", depths=depths))
 
 
 @anyone.get("/overview")
-def overview_page(request: Request, site: ThisSite, task: Name | None = None) -> Response:
-    overview = site.overview()
+def overview_page(request: Request, site: ThisSite, caller: ThisCaller, task: Name | None = None) -> Response:
+    overview = site.overview(caller.reach)
     pictured = task or next((own.name for own in overview.tasks if own.calibration), None)
     calibrations = site.client.calibrations(pictured) if pictured else []
     quality = next((own.quality for own in calibrations if own.active), None)
@@ -84,8 +84,8 @@ def report(request: Request, site: ThisSite, task: Name, download: bool = False)
 
 
 @producers.get("/upload")
-def upload_page(request: Request, site: ThisSite) -> Response:
-    tasks, jobs = site.client.tasks(), site.overview().jobs
+def upload_page(request: Request, site: ThisSite, caller: ThisCaller) -> Response:
+    tasks, jobs = site.client.tasks(), site.overview(caller.reach).jobs
     return page(request, "upload.html", tasks=tasks, jobs=jobs, formats=FORMATS, most=limits.UPLOAD_BYTES)
 
 
