@@ -37,9 +37,11 @@ def create(
     with Client(own_workers=False) as client:
         print(client.keys.create(name, role, tasks=tasks, answer=answer[0] if answer else None))
         if tasks or answer:
-            say(
-                f"It reaches: {_reach(next(key for key in reversed(client.keys.listing()) if key.name == name.strip()))}."
+            # As it was understood: the answer's words have become a key, and may have named the task.
+            (made,) = (
+                key for key in client.keys.listing() if key.name == name.strip() and not key.revoked_at
             )
+            say(f"It reaches {_reach(made)}.")
         for own in tasks or ():
             if not client.is_stored(own):
                 say(f"There is no task named {own!r} yet. The key will reach it once it is added.")

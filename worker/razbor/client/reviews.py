@@ -34,29 +34,29 @@ class Reviews:
         Returns the answer as recorded.
         """
         given = parse(Answering, {"answer": answer}, "The answer")
-        return answering.answer(self._database, review_id, token, given.answer)
+        return answering.answer(self._database, review_id, token, self._reach, given.answer)
 
     def renew(self, review_id: int, token: str) -> Review:
-        return answering.renew(self._database, review_id, token, self._lease)
+        return answering.renew(self._database, review_id, token, self._reach, self._lease)
 
     def rerank(self, review_id: int, token: str, answer: Answer) -> Review:
         """The review as it would be, had these of its questions these answers. It stores none of them."""
         given = parse(Answering, {"answer": answer}, "The answer")
-        return answering.renew(self._database, review_id, token, self._lease, given.answer)
+        return answering.renew(self._database, review_id, token, self._reach, self._lease, given.answer)
 
     def similar(self, review_id: int, token: str, question: str | None = None) -> list[SimilarLabel]:
         """The few labelled requests that are most like this one; in a form, by default for the first open question."""
-        return answering.similar_labels(self._database, review_id, token, question)
+        return answering.similar_labels(self._database, review_id, token, self._reach, question)
 
     def release(self, review_id: int, token: str) -> None:
-        answering.release(self._database, review_id, token, skip=False)
+        answering.release(self._database, review_id, token, self._reach, skip=False)
 
     def skip(self, review_id: int, token: str) -> None:
         """Leave the review to others. It comes back to this reviewer only when nothing else waits."""
-        answering.release(self._database, review_id, token, skip=True)
+        answering.release(self._database, review_id, token, self._reach, skip=True)
 
     def undo(self, review_id: int, token: str) -> Review:
-        return answering.undo(self._database, review_id, token, self._lease)
+        return answering.undo(self._database, review_id, token, self._reach, self._lease)
 
     def depth(self, task: str | None = None) -> QueueDepth:
         return answering.depth(self._database, task, self._reach)

@@ -22,6 +22,10 @@ class Proof(_Strict):
     token: Name = Field(description="The token that came with the claim.")
 
 
+class SimilarRequest(Proof):
+    question: Name | None = Field(default=None, description="In a form; by default, the first open question.")
+
+
 class AnswerRequest(Answering, Proof):
     pass
 

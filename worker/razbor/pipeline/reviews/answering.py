@@ -36,11 +36,16 @@ def depth(database: Database, task: str | None, reach: Reach) -> QueueDepth:
 
 
 def renew(
-    database: Database, review_id: int, token: str, span: timedelta, supposing: Answer | None = None
+    database: Database,
+    review_id: int,
+    token: str,
+    reach: Reach,
+    span: timedelta,
+    supposing: Answer | None = None,
 ) -> Review:
     """Answers that are only supposed rank the other questions' options, and are not stored."""
     with database.transaction() as connection:
-        _check_open(_held(connection, review_id, token))
+        _check_open(_held(connection, review_id, token, reach))
         review = reviews.hold(connection, review_id, span)
         case = _case(connection, review)
         supposed = case.parse(connection, supposing, case.open_slots) if supposing else {}
@@ -48,11 +53,11 @@ def renew(
 
 
 def similar_labels(
-    database: Database, review_id: int, token: str, question: str | None = None
+    database: Database, review_id: int, token: str, reach: Reach, question: str | None = None
 ) -> list[SimilarLabel]:
     """A blind card has none: the model learned from them, so they hint at it."""
     with database.transaction() as connection:
-        case = _case(connection, _held(connection, review_id, token))
+        case = _case(connection, _held(connection, review_id, token, reach))
     if not case.open_slots or cards.hidden_slots(case):
         return []
     learner = case.version.learners[case.open_slots[0] if question is None else case.slot_named(question)]
@@ -68,19 +73,19 @@ def similar_labels(
     ][:_SIMILAR_SHOWN]
 
 
-def release(database: Database, review_id: int, token: str, *, skip: bool) -> None:
+def release(database: Database, review_id: int, token: str, reach: Reach, *, skip: bool) -> None:
     with database.transaction() as connection:
-        _check_open(_held(connection, review_id, token))
+        _check_open(_held(connection, review_id, token, reach))
         reviews.release(connection, review_id, skip=skip)
 
 
-def answer(database: Database, review_id: int, token: str, given: Answer) -> Answer:
+def answer(database: Database, review_id: int, token: str, reach: Reach, given: Answer) -> Answer:
     """Record the answers and return them as recorded. Sending the same ones again changes nothing.
 
     In a form, the review stays its holder's until every open question is answered.
     """
     with database.transaction() as connection:
-        review = _held(connection, review_id, token)
+        review = _held(connection, review_id, token, reach)
         case = _case(connection, review)
         keys = case.parse(connection, given, case.open_slots or [own.slot for own in review.replaced])
         if new := {slot: key for slot, key in keys.items() if key != case.decisions[slot].answer}:
@@ -97,10 +102,10 @@ def answer(database: Database, review_id: int, token: str, given: Answer) -> Ans
         return case.shown(keys)
 
 
-def undo(database: Database, review_id: int, token: str, span: timedelta) -> Review:
+def undo(database: Database, review_id: int, token: str, reach: Reach, span: timedelta) -> Review:
     """Take back all that was answered under this claim. The review is the same person's again."""
     with database.transaction() as connection:
-        review = _held(connection, review_id, token)
+        review = _held(connection, review_id, token, reach)
         if review.replaced:
             reviews.note_answers(connection, review.id, [], closed=False)
             changes = Changes(connection, _case(connection, review), review.holder)
@@ -113,9 +118,9 @@ def _case(connection: Connection, review: StoredReview) -> Case:
     return Case.load(connection, review.version_id, review.job_id, review.position)
 
 
-def _held(connection: Connection, review_id: int, token: str) -> StoredReview:
+def _held(connection: Connection, review_id: int, token: str, reach: Reach) -> StoredReview:
     """A lapsed lease still counts until someone else claims the review: no need to waste the answer."""
-    review = reviews.lock(connection, review_id)
+    review = reviews.lock(connection, review_id, reach)
     if review.token is None or str(review.token) != token:
         raise ConflictError(
             f"Review {review_id} is no longer yours: it was released, claimed by someone else or settled "

@@ -9,10 +9,12 @@ from uuid import UUID
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
+from razbor.contracts.keys import Reach
 from razbor.contracts.result import Status
 from razbor.contracts.review import QueueDepth
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import MAX_ID, dumps, run
+from razbor.store.ledger import reach as within
 
 FREE = "closed_at IS NULL AND (lease_until IS NULL OR lease_until < now())"
 _OF_ROWS = "job_id = :job AND position = ANY(CAST(:positions AS int[]))"
@@ -122,9 +124,12 @@ def claim(
     return list(map(_review, claimed))
 
 
-def lock(connection: Connection, review_id: int) -> StoredReview:
-    sql = f"SELECT {_FIELDS} FROM reviews WHERE id = :id FOR UPDATE"
-    found = run(connection, sql, id=review_id).first() if 0 < review_id <= MAX_ID else None
+def lock(connection: Connection, review_id: int, reach: Reach) -> StoredReview:
+    """One that is out of reach reads as absent."""
+    in_reach = f"EXISTS (SELECT FROM jobs j WHERE j.id = reviews.job_id AND {within.of_jobs(reach)})"
+    sql = f"SELECT {_FIELDS} FROM reviews WHERE id = :id AND {'true' if reach.has_every_row else in_reach} FOR UPDATE"
+    values = within.parameters(reach)
+    found = run(connection, sql, id=review_id, **values).first() if 0 < review_id <= MAX_ID else None
     if found is None:
         raise NotFoundError(f"There is no review {review_id}.")
     return _review(found)

@@ -1,7 +1,7 @@
 """The review queue. The key's name is who answered."""
 
 from razbor.contracts import limits
-from razbor.contracts.http import Answered, AnswerRequest, ClaimRequest, Proof
+from razbor.contracts.http import Answered, AnswerRequest, ClaimRequest, Proof, SimilarRequest
 from razbor.contracts.review import QueueDepth, Review, SimilarLabel
 from razbor.contracts.validation import Name
 from razbor.web.access import ThisCaller, ThisClient, router_for
@@ -57,6 +57,6 @@ def undo_review(client: ThisClient, review: int, proof: Proof) -> Review:
 
 
 @reviewers.post("/v1/reviews/{review}/similar")
-def find_similar(client: ThisClient, review: int, proof: Proof) -> list[SimilarLabel]:
+def find_similar(client: ThisClient, review: int, wanted: SimilarRequest) -> list[SimilarLabel]:
     """Labelled requests like this one; none for a blind review."""
-    return client.reviews.similar(review, proof.token)
+    return client.reviews.similar(review, wanted.token, wanted.question)
