@@ -6,11 +6,12 @@ import pytest
 from deciding.made_up import Rows, Topics
 from razbor.contracts.errors import InputError
 from razbor.deciding import metrics
-from razbor.deciding.inputs import Texts
+from razbor.deciding.inputs import OptionWords, Texts
 from razbor.deciding.options import fitting, signals
 from razbor.deciding.options.fitting import fit_temperature_only
 from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.promise.threshold import choose_threshold
+from samples import requests
 
 
 @pytest.mark.parametrize("embedder", [True, False])
@@ -180,9 +181,12 @@ def test_the_order_of_a_scale_helps_when_neighbours_are_confused():
     losses = []
     for ordered in (False, True):
         topics = Topics(9, clarity=0.5, ordered=ordered)
-        labels = topics.rows(200)
-        blurred = np.clip(labels.answers + topics.rng.integers(-1, 2, 200), 0, 8)
-        losses.append(topics.fit(replace(labels, answers=blurred)).losses["signals"])
+        draws = [topics.rows(200) for _ in range(5)]
+        blurred = [np.clip(own.answers + topics.rng.integers(-1, 2, 200), 0, 8) for own in draws]
+        fits = (
+            topics.fit(replace(own, answers=answers)) for own, answers in zip(draws, blurred, strict=True)
+        )
+        losses.append(np.mean([own.losses["signals"] for own in fits]))
     assert losses[1] < losses[0]
 
 
@@ -196,3 +200,17 @@ def test_rows_with_their_own_options_get_a_temperature():
     assert fitted.classifier.temperature.biases is None
     assert len(fitted.rows) == 3000
     assert (fitted.probabilities[np.isinf(logits)] == 0).all()
+
+
+@pytest.mark.parametrize("counts", [(30, 30), (31, 29), (6,) * 10, (1,) * 20 + (40,)])
+def test_the_counts_of_labels_do_not_give_a_held_out_answer_away(counts):
+    """The answers are random, so nothing can do much better than the commonest."""
+    answers, right = np.repeat(np.arange(len(counts)), counts), []
+    options = OptionWords(tuple(f"бригада {number}" for number in range(len(counts))), None, ordered=False)
+    for seed in range(20):
+        texts = Texts([row["text"] for row in requests(len(answers), seed=seed)], None)
+        fitted = fitting.fit(
+            texts, answers, np.ones(len(answers), bool), options, None, shipped=Temperature(1.0), exact=False
+        )
+        right.append(np.mean(fitted.probabilities.argmax(axis=1) == answers[fitted.rows]))
+    assert np.mean(right) < max(counts) / sum(counts) + 0.08

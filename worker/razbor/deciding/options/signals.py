@@ -91,7 +91,8 @@ def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Sign
             for ridge, kernel in zip(ridges, _kernels(cosines), strict=True)
         ]
         others = [view[leads] * (chunk[:, None] != groups[chosen]) for view in cosines]
-        examples = signals.examples - (chunk[:, None] == groups[members]) @ targets[members]
+        # The same for every row. A count that is one short for the row's own answer would give that away.
+        examples = np.broadcast_to(signals.examples, votes[0].shape)
         parts.append((np.stack(votes, axis=-1).astype(np.float32), *signals.closeness(others), examples))
     return signals, groups[:labels], leaders, Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
