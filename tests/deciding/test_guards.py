@@ -9,6 +9,7 @@ from deciding.made_up import Topics
 from razbor.deciding.options.repeats import USUAL_WEIGHT, fit_repeats
 from razbor.deciding.promise.drift import bad_ending, bad_jobs
 from razbor.deciding.promise.guards import unreliable_options
+from razbor.deciding.promise.mix import has_quota
 from razbor.deciding.promise.novelty import novelty
 from razbor.deciding.text.duplicates import find_leaders
 from razbor.deciding.text.ngrams import count_ngrams, rarity, weigh
@@ -37,10 +38,12 @@ def test_a_request_with_a_few_words_added_is_a_repeat_and_the_same_greeting_make
     assert len(set(found[0])) > 130
 
 
-def novelty_of(rows, labels=600):
+def novelty_of(rows, labels=600, quota=False):
     known = requests(labels)
     return novelty(
-        *([row[name] for row in known] for name in ("text", "label")), [row["text"] for row in rows]
+        *([row[name] for row in known] for name in ("text", "label")),
+        [row["text"] for row in rows],
+        quota=quota,
     )
 
 
@@ -55,6 +58,26 @@ def test_new_kinds_are_noticed_and_more_of_a_known_kind_is_not():
 def test_repeats_within_a_job_and_texts_that_are_labels_are_no_novelty():
     assert not novelty_of(requests(120, seed=1) * 5).matters(2)
     assert not novelty_of(requests(600)).matters(2)
+
+
+@pytest.mark.parametrize("counts", [(500, 500), (66, 66, 65, 63, 40, 12, 3), (10,) * 100, (200, 200, 200, 7)])
+def test_counts_that_stop_at_one_number_show_a_quota(counts):
+    assert has_quota([str(option) for option, count in enumerate(counts) for _ in range(count)])
+
+
+@pytest.mark.parametrize("options", [1, 2, 5, 15, 100])
+def test_a_random_sample_of_a_flow_seldom_looks_like_a_quota(options):
+    rng = np.random.default_rng(0)
+    samples = [rng.choice(options, 1_000, p=rng.dirichlet(np.ones(options))).astype(str) for _ in range(200)]
+    assert sum(map(has_quota, samples)) <= 6
+    assert not has_quota([])
+
+
+def test_after_a_quota_another_mix_of_known_kinds_is_unlike_the_labels():
+    usual = requests(400, seed=1)
+    assert novelty_of(usual[:200] + requests(200, seed=3, keys=("heating",)), quota=True).matters(3)
+    assert not novelty_of(usual, quota=True).matters(2)
+    assert not novelty_of(usual[:100], quota=True).matters(2)
 
 
 def test_texts_of_another_topic_are_less_familiar():

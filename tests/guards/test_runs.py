@@ -158,3 +158,12 @@ def submit_unscreened(client, task, rows):
         run(connection, "DELETE FROM runs WHERE job_id = :id", id=job.id)
     job.retry()
     return job
+
+
+def test_after_a_history_with_a_quota_for_each_option_a_job_with_another_mix_waits(client, new_task):
+    task = new_task(review={"max_error": 0.05})
+    history = [row for key in task.options for row in requests(120, seed=key, keys=(key,))]
+    assert "quota" in client.learn(task, history).notes[0]
+    even, skewed = requests(300, seed=1), requests(100, seed=2) + requests(200, seed=3, keys=("heating",))
+    assert accepted(client.submit(task, even).results(wait=True))[0] > 0.7
+    assert {result.reason for result in client.submit(task, skewed).results(wait=True)} == {"unconfirmed"}

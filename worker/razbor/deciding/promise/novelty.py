@@ -14,6 +14,7 @@ from scipy.linalg import inv
 from scipy.sparse import csr_array
 
 from razbor.deciding.inputs import Floats, Ints, Mask
+from razbor.deciding.promise.mix import mix_shift
 from razbor.deciding.text.duplicates import find_leaders
 from razbor.deciding.text.ngrams import count_ngrams, rarity, weigh
 from razbor.deciding.text.ridge import PENALTY
@@ -31,6 +32,8 @@ MATTERS = 0.045
 OWN_GROUP_LABELS = 30
 # Neighbours' scores move together, which widens the binomial error by about this much.
 SPREAD = 1.25
+# A quota shifts the mix of options by far more than this share, and than this many standard errors.
+OTHER_MIX, OTHER_MIX_ERRORS = 0.1, 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Novelty:
 NO_NOVELTY = Novelty(0, 0)
 
 
-def novelty(labelled: Sequence[str], answers: Sequence[str], texts: Sequence[str]) -> Novelty:
+def novelty(
+    labelled: Sequence[str], answers: Sequence[str], texts: Sequence[str], *, quota: bool = False
+) -> Novelty:
+    """If the labels were sampled with a `quota` for each option, another mix of options is novelty too."""
     if min(len(labelled), len(texts)) < LEAST_TEXTS:
         return NO_NOVELTY
     everything = [text[:READ_CHARACTERS] for text in (*labelled, *texts)]
@@ -58,7 +64,12 @@ def novelty(labelled: Sequence[str], answers: Sequence[str], texts: Sequence[str
         return NO_NOVELTY
     kernel = _cosines(grams[kept])
     votes = _votes(kernel, np.unique(np.array(answers)[kept[:labels]], return_inverse=True)[1])
-    groups = _groups(votes.argmax(axis=1), labels)
+    options = votes.argmax(axis=1)
+    if quota:
+        shift = Novelty(*mix_shift(options[:labels], options[labels:]))
+        if shift.share >= OTHER_MIX and shift.matters(OTHER_MIX_ERRORS):
+            return shift
+    groups = _groups(options, labels)
     in_run = np.arange(len(kept)) >= labels
     like_run = _held_out(kernel, in_run - _group_means(in_run, groups))[0]
     scores = _standard(like_run, groups) - _standard(votes.max(axis=1), groups)

@@ -188,6 +188,8 @@ class _Answers:
         blank = [text for text in self.blank if text]
         if facts and checked and not (use.train_only or use.skip_unknown) and _blanks_tell(facts, blank):
             facts, notes = self._with_telling_blanks(facts, len(blank))
+        elif facts and checked and not use.train_only:
+            notes += _on_quota(facts)
         has_dates = date_column is not None and (named or any(date for _, _, date in self.read))
         unread = (
             f"{date[:40]!r} on line {line}" for line, _, date in self.read if date and date not in dates
@@ -228,6 +230,16 @@ def _blanks_tell(facts: Sequence[Fact], blank: Sequence[str]) -> bool:
     some, others = draw.sample(facts, min(len(facts), SAMPLE)), draw.sample(blank, min(len(blank), SAMPLE))
     found = novelty([fact.text for fact in some], [fact.answer for fact in some], others)
     return found.matters(_BLANKS_ALARM) and found.share * share >= _TELLING_BLANKS
+
+
+def _on_quota(facts: Sequence[Fact]) -> list[str]:
+    from razbor.deciding.promise.mix import has_quota
+
+    note = (
+        "The commonest options have equally many rows, as if each had a quota. A job with another mix of options "
+        "will wait for answers of its own. To avoid that, import all of a period's requests."
+    )
+    return [note] if has_quota([fact.answer for fact in facts]) else []
 
 
 def _dates(cells: Collection[str]) -> dict[str, datetime]:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from cachetools import LRUCache
 
+from razbor.deciding.promise.mix import has_quota
 from razbor.deciding.promise.novelty import (
     LEAST_TEXTS,
     MATTERS,
@@ -30,6 +31,8 @@ OWN_CHECK_ROWS = 100
 STREAM_ROWS, STREAM_CHECK_EVERY = 300, 50
 # In standard errors. A stream is checked again and again, so it takes more to start a hold, and less to go on.
 JOB_ALARM, STREAM_ALARM, STREAM_STILL = 2.2, 3.0, 1.5
+# A history with a quota for each option skews the threshold while it is this share of the fair labels.
+_SKEWING_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class _Reference:
     texts: list[str]
     answers: list[str]
     digests: frozenset[UUID]
+    quota: bool
 
 
 class Screening:
@@ -98,7 +102,7 @@ class Screening:
         key = version.id, version.calibration
         if key not in self._references:
             self._references[key] = self._distinct_references(version)
-        found = [novelty(own.texts, own.answers, texts) for own in self._references[key]]
+        found = [novelty(own.texts, own.answers, texts, quota=own.quota) for own in self._references[key]]
         logger.debug(
             "job.screened", extra={"task": version.task.name, "novelty": [own.share for own in found]}
         )
@@ -134,8 +138,12 @@ class Screening:
             digests = frozenset(label.digest for label in chosen)
             facts = labels.facts(connection, version.task_id, learner.question_id, digests, content=True)
         texts = {fact.digest: fact.text[:READ_CHARACTERS] for fact in facts}
+        history = [own.answer for label in fair for own in label.requests if own.job_id is None]
         return _Reference(
-            [texts.get(label.digest, "") for label in chosen], [label.answer for label in chosen], digests
+            [texts.get(label.digest, "") for label in chosen],
+            [label.answer for label in chosen],
+            digests,
+            quota=len(history) >= _SKEWING_SHARE * len(fair) and has_quota(history),
         )
 
 
