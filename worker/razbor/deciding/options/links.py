@@ -12,10 +12,12 @@ from razbor.deciding.options.hints.counts import Counts
 
 @dataclass(frozen=True)
 class Link:
+    """`weights` and `gains`, in nats a row, have an entry for coming after each earlier link, then one for alone."""
+
     slot: int
     counts: Counts
     weights: Floats
-    left_after: Floats  # for each earlier link, the share of this one's weights that still helps after it
+    gains: Floats
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Links:
             answer = np.array([given.get(link.slot, -1)])
             if not link.counts.tally.has(answer)[0]:
                 continue
-            if left := link.left_after[applied].min(initial=1):
-                row = corrected(row, link.counts.features(answer, row), left * link.weights)
+            # It adds no more than it does after the answer that is most like it.
+            after = min(applied, key=lambda earlier: float(link.gains[earlier]), default=place)
+            if link.gains[after]:
+                row = corrected(row, link.counts.features(answer, row), link.weights[after])
                 applied.append(place)
         return np.asarray(row[0])

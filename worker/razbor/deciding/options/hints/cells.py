@@ -13,7 +13,7 @@ from razbor.deciding.inputs import Ints
 from razbor.deciding.options.hints.counting import UNKNOWN
 from razbor.deciding.text.ngrams import count_ngrams
 
-READ_CHARACTERS = 300
+READ_CHARACTERS = 200
 # Cells are short, so few buckets do, and every column of every question stores a weight for each.
 BUCKETS = 1 << 16
 
@@ -40,12 +40,11 @@ class Cells:
 
     @cached_property
     def phrase_codes(self) -> Ints:
-        """For each row, an index into `grams`, or UNKNOWN for a cell with no words."""
+        """For each row, a number shared by cells with the same words, or UNKNOWN if it has none."""
         return np.append(self._phrases[1], UNKNOWN)[self.codes]
 
-    @cached_property
-    def grams(self) -> csr_array:
-        return fold_ngrams(self._phrases[0])
+    def grams(self, phrase_codes: Ints) -> csr_array:
+        return fold_ngrams([self._phrases[0][code] for code in phrase_codes])
 
 
 def phrase_of(cell: str) -> str:

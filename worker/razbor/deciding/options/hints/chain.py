@@ -9,13 +9,13 @@ from razbor.deciding.inputs import Floats, Ints
 from razbor.deciding.options.hints.categories import CategoryColumn, categorize
 from razbor.deciding.options.hints.cells import Cells
 from razbor.deciding.options.hints.counting import UNKNOWN
-from razbor.deciding.options.hints.free_text import TextColumn, fit_reader
+from razbor.deciding.options.hints.free_text import Effort, TextColumn, fit_reader
 from razbor.deciding.options.hints.informants import Informant, pair_up
 from razbor.deciding.options.hints.weighing import Hint, Labels, promising, trial, weigh
 
 # These bound the time of a fit, the size of a calibration and the cost of a row.
 MOST_QUESTIONS, MOST_CATEGORIES, MOST_TEXTS = 4, 8, 3
-TRIAL_LANDMARKS, LANDMARKS = 128, 2_048
+TRIAL_EFFORT, FULL_EFFORT = Effort(labels=2_000, landmarks=256), Effort(labels=15_000, landmarks=2_048)
 
 Source = TypeVar("Source")
 
@@ -51,7 +51,7 @@ class Chain:
         kept = []
         for column in sorted(filter(gains.get, gains), key=lambda own: -gains[own])[:MOST_TEXTS]:
             cells = columns[column]
-            fitted = fit_reader(cells, cells.phrase_codes[requests], words, self._labels, LANDMARKS)
+            fitted = fit_reader(cells, cells.phrase_codes[requests], words, self._labels, FULL_EFFORT)
             known, new = self._add(fitted.hint(known=True)), self._add(fitted.hint(known=False))
             if known is not None or new is not None:
                 kept.append(TextColumn(column, fitted.reader, known, new))
@@ -62,7 +62,7 @@ class Chain:
         codes = cells.phrase_codes[requests]
         if (codes[self._labels.judged] == UNKNOWN).all():
             return 0
-        fitted = fit_reader(cells, codes, words, self._labels, TRIAL_LANDMARKS)
+        fitted = fit_reader(cells, codes, words, self._labels, TRIAL_EFFORT)
         usual = np.broadcast_to(fitted.reader.usual, self.probabilities.shape)
         if not trial(fitted.hint(), usual, self._labels).clear:
             return 0

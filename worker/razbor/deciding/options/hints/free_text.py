@@ -16,7 +16,7 @@ from razbor.deciding.text import ngrams
 from razbor.deciding.text.ridge import NormalEquations, Ridge
 
 # Holding a group out costs the cube of its size.
-MOST_LABELS, MOST_OF_GROUP = 15_000, 500
+MOST_OF_GROUP = 500
 CHUNK = 2_048
 # By the cosine of its closest example a cell is known, or only like a known one, or says nothing.
 KNOWN_COSINE, LEAST_COSINE = 0.999, 0.1
@@ -25,6 +25,12 @@ GAIN = 4.0
 # A vote can be zero or less. The outcome then keeps this much of its usual share.
 LEAST_RATIO = 0.1
 PRIOR = (0.0,) * 5
+
+
+@dataclass(frozen=True)
+class Effort:
+    labels: int
+    landmarks: int
 
 
 @dataclass(frozen=True)
@@ -68,12 +74,14 @@ class TextColumn:
         worded = np.flatnonzero(cells.phrase_codes != UNKNOWN)
         if not len(worded):
             return after
-        cosines = _cosines(cells.grams, reader.rarity, reader.landmarks)
+        phrases, own_phrase = np.unique(cells.phrase_codes[worded], return_inverse=True)
+        cosines = _cosines(cells.grams(phrases), reader.rarity, reader.landmarks)
         reading = Reading(cosines @ reader.coefficients, cosines[:, : reader.options], cosines.max(axis=1))
         for known, weights in ((True, self.known_weights), (False, self.new_weights)):
             if weights is not None:
-                rows = worded[reading.speaks(known)[cells.phrase_codes[worded]]]
-                features = reading.features(cells.phrase_codes[rows], reader.usual, probabilities[rows])
+                speaks = reading.speaks(known)[own_phrase]
+                rows = worded[speaks]
+                features = reading.features(own_phrase[speaks], reader.usual, probabilities[rows])
                 after[rows] = corrected(probabilities[rows], features, weights)
         return after
 
@@ -92,16 +100,16 @@ class ReaderFit:
 
 
 def fit_reader(
-    cells: Cells, codes: Ints, options: Sequence[str], labels: Labels, landmarks: int
+    cells: Cells, codes: Ints, options: Sequence[str], labels: Labels, effort: Effort
 ) -> ReaderFit:
     """`codes` has each label's phrase, and some label must have one. An option's words are one more example."""
-    rows = _teaching(codes, labels)
+    rows = _teaching(codes, labels)[: effort.labels]
     answers, groups = labels.answers[rows], labels.groups[rows]
     phrases, own_phrase = np.unique(codes[rows], return_inverse=True)
     groups_with = np.bincount(Tally.of(own_phrase, groups).values)
-    chosen = np.argsort(-groups_with, kind="stable")[:landmarks]
+    chosen = np.argsort(-groups_with, kind="stable")[: effort.landmarks]
 
-    words, grams = fold_ngrams([phrase_of(own) for own in options]), cells.grams[phrases]
+    words, grams = fold_ngrams([phrase_of(own) for own in options]), cells.grams(phrases)
     rarity = ngrams.rarity(grams)[:BUCKETS].copy()
     points = ngrams.weigh(vstack([words, grams[chosen]], format="csr"), rarity)
     by_bucket = points.T.tocsr()
@@ -116,7 +124,7 @@ def fit_reader(
         equations.add(cosines[own_phrase[chunk]], targets[chunk])
     ridge = Ridge(equations)
 
-    # One row more, which stays silent, stands for the judged labels that have no phrase.
+    # One row more, which stays silent, stands for the judged labels that were not read.
     votes, wording = (np.zeros((len(rows) + 1, width), np.float32) for width in (len(usual), len(options)))
     nearest, lone = np.zeros(len(rows) + 1), np.flatnonzero(groups_with[chosen] == 1)
     for chunk in _whole_groups(groups):
@@ -141,7 +149,7 @@ def _teaching(codes: Ints, labels: Labels) -> Ints:
     by_group = np.argsort(labels.groups[rows], kind="stable")
     groups = labels.groups[rows[by_group]]
     turns = np.arange(len(rows)) - np.searchsorted(groups, groups)
-    return np.asarray(rows[np.sort(by_group[turns < MOST_OF_GROUP])][:MOST_LABELS])
+    return np.asarray(rows[np.sort(by_group[turns < MOST_OF_GROUP])])
 
 
 def _cosines(counts: csr_array, rarity: Floats, landmarks: csr_array) -> Floats:

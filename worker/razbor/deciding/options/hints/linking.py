@@ -1,16 +1,17 @@
 """Fits what the true answers to other questions say of this one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.options.hints.counting import count
-from razbor.deciding.options.hints.weighing import Hint, Labels, promising, weigh
+from razbor.deciding.options.hints.weighing import Labels, promising, weigh
 from razbor.deciding.options.links import Link, Links
 
 # Every two links are tried together, and a reviewer waits for each.
-MOST_LINKS = 5
+MOST_LINKS = 4
 
 
 def fit_links(their_answers: Mapping[int, Ints], probabilities: Floats, labels: Labels) -> Links:
@@ -20,18 +21,12 @@ def fit_links(their_answers: Mapping[int, Ints], probabilities: Floats, labels: 
     earlier: list[tuple[Mask, Floats]] = []
     for slot in promising(hints, probabilities, labels)[:MOST_LINKS]:
         hint = hints[slot]
-        if weighed := weigh(hint, probabilities, labels):
-            left = [_left(hint, weighed.weights, spoke, after, labels) for spoke, after in earlier]
-            links.append(Link(slot, counted[slot].counts, weighed.weights, np.array(left)))
-            earlier.append((hint.speaks, weighed.probabilities))
+        if alone := weigh(hint, probabilities, labels):
+            fits = [
+                weigh(replace(hint, speaks=hint.speaks & spoke), after, labels) for spoke, after in earlier
+            ]
+            weights = [own.weights if own else np.zeros_like(alone.weights) for own in (*fits, alone)]
+            gains = [own.gain if own else 0.0 for own in (*fits, alone)]
+            links.append(Link(slot, counted[slot].counts, np.array(weights), np.array(gains)))
+            earlier.append((hint.speaks, alone.probabilities))
     return Links(tuple(links))
-
-
-def _left(hint: Hint, weights: Floats, spoke: Mask, probabilities: Floats, labels: Labels) -> float:
-    """The share of the hint's weights that helps where another answer has already corrected the row."""
-
-    def whole(judged: Ints, before: Floats) -> Floats:
-        return np.tensordot(weights.astype(np.float32), hint.features(judged, before), 1)[None]
-
-    weighed = weigh(Hint(hint.speaks & spoke, whole, (0.0,)), probabilities, labels)
-    return 0.0 if weighed is None else min(float(weighed.weights[0]), 1.0)

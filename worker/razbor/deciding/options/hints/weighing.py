@@ -50,6 +50,7 @@ class Trial:
 @dataclass(frozen=True)
 class Weighed:
     weights: Floats
+    gain: float  # nats a row, where it speaks
     probabilities: Floats  # of all judged labels, out of fold
 
 
@@ -85,13 +86,14 @@ def weigh(hint: Hint, probabilities: Floats, labels: Labels) -> Weighed | None:
     for train, held in folds(len(rows)):
         own = _fit(before[train], features[:, train], answers[train], hint.prior)
         after[rows[held]] = corrected(before[held], features[:, held], own)
-    if not beyond_noise(_gains(before, after[rows], answers)):
+    gains = _gains(before, after[rows], answers)
+    if not beyond_noise(gains):
         return None
     others = np.setdiff1d(np.flatnonzero(hint.speaks), rows)
     for start in range(0, len(others), CHUNK):
         chunk = others[start : start + CHUNK]
         after[chunk] = corrected(probabilities[chunk], hint.features(chunk, probabilities[chunk]), weights)
-    return Weighed(weights, after)
+    return Weighed(weights, float(gains.mean()), after)
 
 
 def _sample(hint: Hint, labels: Labels) -> Ints:
