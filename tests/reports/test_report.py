@@ -70,6 +70,25 @@ def test_a_task_with_no_labels_has_a_report_that_says_what_to_do(client, new_tas
     assert "razbor learn" in page
 
 
+def test_a_forms_page_has_the_whole_form_and_then_each_question(client, shared_settings, tmp_path):
+    questions = {"topic": {"options": OPTIONS}, "<b>side</b>": {"options": {"n": "север", "s": "юг"}}}
+    questions["unlabelled"] = {"type": "boolean", "question": "Срочно?"}
+    task = {"name": "reported form", "model": "none", "reads": ["район"], "questions": questions}
+    rows = [
+        {"text": row["text"], "topic": row["label"], "<b>side</b>": side, "район": side, "unlabelled": ""}
+        for row, side in zip(requests(200), "ns" * 100, strict=True)
+    ]
+    client.learn(task, rows)
+    razbor(shared_settings, "report", "reported form", "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    whole, topic, side, unlabelled = page.split('<section class="of-question"')
+    assert "Fields filled" in whole
+    assert "Requests that needed nobody" in whole
+    assert [bool(pictures(part)) for part in (whole, topic, side, unlabelled)] == [False, True, True, False]
+    assert ["columns: район" in part for part in (topic, side, unlabelled)] == [False, True, False]
+    assert not re.search(r'<script|<link|src=|href="[^#]|url\(|@import|<b>', page)
+
+
 def test_a_missing_task_and_a_wrong_file_name_are_explained(client, shared_settings):
     assert "There is no task" in razbor(shared_settings, "report", "never stored", code=1).stderr
     assert ".html" in razbor(shared_settings, "report", "any", "-o", "history.csv", code=2).stderr

@@ -2,10 +2,14 @@
 
 
 def sign_in(page, server, path, role="reviewer", name=None):
+    sign_in_with(page, server, path, server.key(role, name))
+
+
+def sign_in_with(page, server, path, key):
     # The page that comes first would claim from every task.
     page.route("**/review.js", lambda route: route.abort())
     page.goto(server.url + path)
-    page.get_by_label("Ваш ключ").fill(server.key(role, name))
+    page.get_by_label("Ваш ключ").fill(key)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Выйти").wait_for()
     page.wait_for_load_state()

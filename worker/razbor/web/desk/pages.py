@@ -6,19 +6,29 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from razbor.contracts import limits
-from razbor.contracts.http import ClaimRequest, Proof
+from razbor.contracts.http import AnswerRequest, ClaimRequest, Proof
+from razbor.contracts.keys import Role
+from razbor.contracts.overview import Overview, TaskStatus
 from razbor.contracts.registry import RegistryQuery
 from razbor.contracts.validation import Name
 from razbor.files.formats import FORMATS
 from razbor.reports.page import report_page
-from razbor.web.access import ThisCaller, router_for
+from razbor.web.access import ThisCaller, ThisClient, router_for
 from razbor.web.desk.rendering import fragment, language_of, page
 from razbor.web.site import ThisSite
 
 anyone = router_for(None, tag="desk")
 reviewers = router_for("reviewer", tag="desk", body_bytes=limits.FORM_BYTES)
 producers = router_for("producer", tag="desk")
-ROUTERS = (reviewers, producers, anyone)
+readers = router_for("reader", tag="desk")
+ROUTERS = (reviewers, producers, readers, anyone)
+
+_HOMES: dict[Role, str] = {
+    "admin": "/review",
+    "reviewer": "/review",
+    "producer": "/upload",
+    "reader": "/access",
+}
 
 # The page renews a claim as soon as it has it. If the page was closed meanwhile, the row is soon free again.
 _UNTIL_RECEIVED = timedelta(seconds=5)
@@ -26,27 +36,37 @@ _UNTIL_RECEIVED = timedelta(seconds=5)
 
 @anyone.get("/")
 async def home(caller: ThisCaller) -> Response:
-    return RedirectResponse("/review" if caller.acts_as("reviewer") else "/upload", 303)
+    return RedirectResponse(_HOMES[caller.role], 303)
 
 
 @reviewers.get("/review")
-def review_page(request: Request, site: ThisSite) -> Response:
+def review_page(request: Request, site: ThisSite, client: ThisClient) -> Response:
     lease = site.settings.review_seconds
-    return page(request, "review.html", tasks=site.client.tasks(), lease_seconds=lease)
+    return page(request, "review.html", tasks=client.tasks(), lease_seconds=lease)
 
 
 @reviewers.post("/review/next")
-def next_card(request: Request, site: ThisSite, caller: ThisCaller, wanted: ClaimRequest) -> Response:
+def next_card(request: Request, client: ThisClient, caller: ThisCaller, wanted: ClaimRequest) -> Response:
     """Empty if nothing is free."""
-    claimed = site.client.reviews.claim(caller.name, wanted.task, lease=_UNTIL_RECEIVED)
+    claimed = client.reviews.claim(caller.name, wanted.task, lease=_UNTIL_RECEIVED)
     return HTMLResponse(fragment(request, "card.html", review=claimed[0]) if claimed else "")
 
 
+class SimilarSearch(Proof):
+    question: Name | None = None
+
+
 @reviewers.post("/review/{review}/similar")
-def similar_list(request: Request, site: ThisSite, review: int, proof: Proof) -> Response:
-    return HTMLResponse(
-        fragment(request, "similar.html", found=site.client.reviews.similar(review, proof.token))
-    )
+def similar_list(request: Request, client: ThisClient, review: int, wanted: SimilarSearch) -> Response:
+    found = client.reviews.similar(review, wanted.token, wanted.question)
+    return HTMLResponse(fragment(request, "similar.html", found=found))
+
+
+@reviewers.post("/review/{review}/ranking")
+def ranked_lists(request: Request, client: ThisClient, review: int, supposed: AnswerRequest) -> Response:
+    """A form's options, as they would be ranked after these answers."""
+    ranked = client.reviews.rerank(review, supposed.token, supposed.answer)
+    return HTMLResponse(fragment(request, "ranking.html", review=ranked))
 
 
 class RegistrySearch(RegistryQuery):
@@ -54,8 +74,8 @@ class RegistrySearch(RegistryQuery):
 
 
 @reviewers.post("/review/registry")
-def found_entries(request: Request, site: ThisSite, query: RegistrySearch) -> Response:
-    entries = site.client.registry.search(query.task, query.words, query.limit)
+def found_entries(request: Request, client: ThisClient, query: RegistrySearch) -> Response:
+    entries = client.registry.search(query.task, query.words, query.limit)
     return HTMLResponse(fragment(request, "found.html", entries=entries))
 
 
@@ -66,17 +86,35 @@ def depth_line(request: Request, site: ThisSite, caller: ThisCaller, task: str =
 
 
 @anyone.get("/overview")
-def overview_page(request: Request, site: ThisSite, caller: ThisCaller, task: Name | None = None) -> Response:
+def overview_page(
+    request: Request,
+    site: ThisSite,
+    client: ThisClient,
+    caller: ThisCaller,
+    task: Name | None = None,
+    question: Name | None = None,
+) -> Response:
     overview = site.overview(caller.reach)
-    pictured = task or next((own.name for own in overview.tasks if own.calibration), None)
-    calibrations = site.client.calibrations(pictured) if pictured else []
-    quality = next((own.quality for own in calibrations if own.active), None)
-    return page(request, "overview.html", overview=overview, pictured=pictured, quality=quality)
+    name = task or next((own.name for own in overview.tasks if own.calibration), None)
+    calibrations = client.calibrations(name) if name else []
+    fitted = {own.question: own for own in calibrations if own.active and own.quality}
+    pictured = _pictured(overview, name, list(fitted), question)
+    return page(request, "overview.html", overview=overview, pictured=pictured, fitted=fitted)
+
+
+def _pictured(
+    overview: Overview, task: str | None, fitted: list[str | None], question: str | None
+) -> TaskStatus | None:
+    """The task whose pictures are shown; in a form, the chosen question or else the first that has any."""
+    found = [own for own in overview.tasks if own.name == task]
+    parts = [part for own in found for part in (own.questions.values() if own.questions else [own])]
+    shown = [part for part in parts if part.question in fitted]
+    return min(shown, key=lambda part: part.question != question, default=None)
 
 
 @anyone.get("/report")
-def report(request: Request, site: ThisSite, task: Name, download: bool = False) -> Response:
-    found = site.client.report(task)
+def report(request: Request, client: ThisClient, task: Name, download: bool = False) -> Response:
+    found = client.report(task)
     if not download:
         return page(request, "report.html", report=found)
     saved = {"content-disposition": 'attachment; filename="razbor-report.html"'}
@@ -84,14 +122,20 @@ def report(request: Request, site: ThisSite, task: Name, download: bool = False)
 
 
 @producers.get("/upload")
-def upload_page(request: Request, site: ThisSite, caller: ThisCaller) -> Response:
-    tasks, jobs = site.client.tasks(), site.overview(caller.reach).jobs
+def upload_page(request: Request, site: ThisSite, client: ThisClient, caller: ThisCaller) -> Response:
+    tasks, jobs = client.tasks(), site.overview(caller.reach).jobs
     return page(request, "upload.html", tasks=tasks, jobs=jobs, formats=FORMATS, most=limits.UPLOAD_BYTES)
 
 
 @producers.get("/jobs/{job}")
-def job_page(request: Request, site: ThisSite, job: int) -> Response:
-    found = site.client.job(job)
+def job_page(request: Request, client: ThisClient, job: int) -> Response:
+    found = client.job(job)
     status = found.status()
     failures = found.failures() if status.counts.get("failed") else []
-    return page(request, "job.html", job=status, failures=failures, workers=site.client.workers())
+    return page(request, "job.html", job=status, failures=failures, workers=client.workers())
+
+
+@readers.get("/access")
+def access_page(request: Request) -> Response:
+    """A reader's key is for a program. A person who signs in with it learns what it reads, and where."""
+    return page(request, "access.html")

@@ -12,6 +12,9 @@ const AWAY_MS = 15 * 60_000;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 class Card {
+  #similar = new Map();
+  #similarFor;
+
   constructor(html) {
     [this.request, this.options] = parsed(html).children;
     this.id = this.request.dataset.id;
@@ -25,10 +28,13 @@ class Card {
     return ask(`/v1/reviews/${this.id}/${action}`, { token: this.token, ...more });
   }
 
-  async findSimilar() {
-    if (this.blind || this.options.dataset.panel !== "options") return;
-    const response = await ask(`/review/${this.id}/similar`, { token: this.token });
-    if (response.ok) this.request.querySelector(".similar").replaceChildren(parsed(response.text));
+  // A form has them for each question. At first they are for its first open one.
+  async findSimilar(question = this.options.querySelector("[data-status=review]")?.dataset.name) {
+    if (this.blind || !["options", "form"].includes(this.options.dataset.panel)) return;
+    if (!this.#similar.has(question)) this.#similar.set(question, ask(`/review/${this.id}/similar`, { token: this.token, question }));
+    this.#similarFor = question;
+    const { ok, text } = await this.#similar.get(question);
+    if (question === this.#similarFor) this.request.querySelector(".similar").replaceChildren(parsed(ok ? text : ""));
   }
 }
 
@@ -85,8 +91,10 @@ export class Hand {
     if (!entry || !(await entry.saved).ok) return;
     const response = await entry.card.send("undo");
     const gone = response.status === 409 || response.status === 404;
-    if (response.ok) this.#bringBack(entry.card);
-    else if (!gone) this.#answered.push(entry);
+    if (response.ok) {
+      entry.card.form?.restart();
+      this.#bringBack(entry.card);
+    } else if (!gone) this.#answered.push(entry);
     this.view.tell(response.ok ? "undone" : gone ? "taken" : "unsaved");
     this.view.count(this.#answered.length);
   }

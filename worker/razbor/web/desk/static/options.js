@@ -17,10 +17,9 @@ export class Options {
   chosen = null;
   shown = [];
 
-  constructor(list, search) {
-    this.search = search;
+  constructor(list, search, suggested = list.querySelector("[data-suggested]")) {
+    Object.assign(this, { list, search, suggested });
     this.none = list.querySelector("[data-key=none]");
-    this.suggested = list.querySelector("[data-suggested]");
     this.items = [...list.children];
     this.filter("");
   }

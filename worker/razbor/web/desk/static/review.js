@@ -1,6 +1,7 @@
 // The review page: what is on screen, and what each key does.
 
 import { Fields } from "./fields.js";
+import { Form } from "./form.js";
 import { Hand } from "./hand.js";
 import { Options, wordsOf } from "./options.js";
 import { Registry } from "./registry.js";
@@ -19,45 +20,121 @@ const hasKeyboard = matchMedia("(pointer: fine)").matches;
 let options = null;
 let fields = null;
 let shownAt = 0;
+let answered = 0;
 
 const hand = new Hand(desk.dataset.task, desk.dataset.lease, {
   show(card) {
     element("work").hidden = element("skip").disabled = !card;
     element("empty").hidden = Boolean(card);
     element("request").replaceChildren(card?.request ?? "");
-    element("options").replaceChildren(card?.options ?? "");
     const panel = (desk.dataset.panel = card?.options.dataset.panel ?? "");
+    // A form stays with its card, so that its picks outlive an answer that did not arrive.
+    if (panel === "form") card.form ??= new Form(card, takeRanking);
+    element("form").replaceChildren(card?.form?.summary ?? "");
+    element("options").replaceChildren(card && !card.form ? card.options : "");
     fields = panel === "fields" ? new Fields(card.options, card.request, confirmFields) : null;
     options = panel === "options" ? new Options(card.options, search) : null;
     if (panel === "registry") options = new Registry(card.options, search, card, showWhetherFound);
+    showUndo();
     if (!card) return;
     search.placeholder = search.dataset[panel] ?? "";
-    clearSearch();
+    if (card.form) showQuestion();
+    else clearSearch();
     if (hasKeyboard) (fields ?? search).focus({ preventScroll: true });
-    shownAt = performance.now();
-    desk.classList.remove("ready");
-    setTimeout(() => desk.classList.toggle("ready", isReady()), SETTLE_MS + 5);
+    settle();
   },
   tell(message, detail = "") {
     notice.textContent = message ? notice.dataset[message] + detail : "";
     notice.classList.toggle("alarm", ALARMS.includes(message));
   },
   count(answers) {
-    element("count").textContent = answers;
-    element("undo").disabled = !answers;
+    element("count").textContent = answered = answers;
+    showUndo();
   },
 });
 
 const isReady = () => hand.current !== null && performance.now() - shownAt >= SETTLE_MS;
+// None once the card is sent or skipped, though it stays on screen until the next one comes.
+const openForm = () => hand.current?.form;
+
+function settle() {
+  shownAt = performance.now();
+  desk.classList.remove("ready");
+  setTimeout(() => desk.classList.toggle("ready", isReady()), SETTLE_MS + 5);
+}
 
 function act(step) {
   if (!isReady()) return;
   desk.classList.remove("ready");
   step();
 }
-const answer = (item) => item && act(() => hand.answer(item.dataset.key, wordsOf(item)));
+const answer = (item) => item && act(() => (openForm() ? pick(item) : hand.answer(item.dataset.key, wordsOf(item))));
 const confirmFields = () => act(() => hand.answer(fields.corrections, Object.keys(fields.corrections).join(", ") || "✓"));
 const skip = () => act(() => hand.skip());
+
+function undo() {
+  if (!openForm()?.begun) return hand.undo();
+  openForm().takeBack();
+  goTo(openForm().current);
+  settle();
+}
+
+function showUndo() {
+  element("undo").disabled = !answered && !openForm()?.begun;
+}
+
+function pick(item) {
+  const form = openForm();
+  form.pick(item.dataset.key);
+  if (form.complete) return hand.answer(form.answer, form.words);
+  goTo(form.current);
+  settle();
+}
+
+function showQuestion() {
+  const form = openForm();
+  const { list, current } = form;
+  form.draw();
+  element("form").querySelector(".asking")?.remove();
+  element("form").append(current.heading);
+  element("options").replaceChildren(list);
+  current.row.scrollIntoView({ block: "nearest" });
+  options = new Options(list, search, form.givenIn(list));
+  search.placeholder = search.dataset.options;
+  clearSearch();
+  showUndo();
+  form.expect(options.chosen?.dataset.key);
+  form.card.findSimilar(current.name);
+}
+
+function goTo(question) {
+  openForm().current = question;
+  showQuestion();
+  if (hasKeyboard) search.focus({ preventScroll: true });
+}
+
+// Once a person may be reaching for an option, it must stay under its key. A late ranking waits for Esc.
+function takeRanking(form) {
+  if (form !== openForm()) return;
+  form.draw();
+  if (form.list === options.list) return;
+  const untouched = search.value === "" && options.chosen === options.suggested && !desk.matches(".typing-digits");
+  const outdated = form.outdates(options.list);
+  if (untouched && !isReady()) {
+    showQuestion();
+    if (outdated) settle();
+  } else if (outdated) {
+    search.placeholder = search.dataset.outdated;
+    desk.classList.add("outdated");
+  }
+}
+
+// Forward it goes round. Backward it leaves the form at the top, so the keyboard is not trapped.
+function tabCommand(step) {
+  const { reachable, current } = openForm();
+  const next = reachable[(reachable.indexOf(current) + step) % reachable.length];
+  return next && (() => goTo(next));
+}
 
 function filter() {
   options?.filter(search.value);
@@ -70,7 +147,7 @@ function showWhetherFound() {
 
 function clearSearch() {
   search.value = "";
-  desk.classList.remove("typing-digits");
+  desk.classList.remove("typing-digits", "outdated");
   element("options").scrollTop = 0;
   filter();
 }
@@ -81,12 +158,14 @@ function scrollText(pages) {
 }
 
 // By the key's place, not its letter, so that every layout works. Undefined leaves the key to the search.
-function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey }) {
+function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey, target }) {
   const idle = search.value === "";
-  if ((ctrlKey || metaKey) && code === "KeyZ") return fields?.touched ? undefined : () => hand.undo();
-  if (ctrlKey || metaKey || altKey || shiftKey) return undefined;
+  if ((ctrlKey || metaKey) && code === "KeyZ") return fields?.touched ? undefined : undo;
+  if (ctrlKey || metaKey || altKey) return undefined;
+  if (code === "Tab" && openForm() && !target.matches("a, button")) return tabCommand(shiftKey ? -1 : 1);
+  if (shiftKey) return undefined;
   if (fields) return code.endsWith("Enter") ? confirmFields : undefined;
-  if (idle && code === "ArrowLeft") return () => hand.undo();
+  if (idle && code === "ArrowLeft") return undo;
   if (!options) return undefined;
   // With Num Lock off, the keypad holds arrows.
   const digit = code.match(/^Digit(\d)$/)?.[1] ?? (code.startsWith("Numpad") ? key.match(/^\d$/)?.[0] : undefined);
@@ -97,7 +176,7 @@ function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey }) {
   const always = {
     Enter: () => answer(options.chosen),
     NumpadEnter: () => answer(options.chosen),
-    Escape: clearSearch,
+    Escape: openForm() ? showQuestion : clearSearch,
   };
   const whenIdle = { ArrowRight: skip, Slash: () => desk.classList.add("typing-digits") };
   return always[code] ?? (idle ? whenIdle[code] : undefined);
@@ -128,7 +207,11 @@ search.addEventListener("input", filter);
 search.addEventListener("pointerdown", () => desk.classList.add("typing-digits"));
 element("options").addEventListener("click", (event) => event.detail < 2 && answer(event.target.closest("[role=option]")));
 element("skip").addEventListener("click", skip);
-element("undo").addEventListener("click", () => hand.undo());
+element("undo").addEventListener("click", undo);
+element("form").addEventListener("click", ({ target }) => {
+  const question = openForm()?.reachable.find(({ row }) => row.contains(target));
+  if (question) goTo(question);
+});
 element("task").addEventListener("change", async ({ target }) => {
   await hand.close();
   location.search = new URLSearchParams({ task: target.value });

@@ -15,6 +15,14 @@ function start() {
   let key = newKey();
   form.addEventListener("input", () => (key = newKey()));
 
+  function describeTask() {
+    for (const note of form.querySelectorAll("[data-about]")) note.hidden = note.dataset.about !== form.elements.task.value;
+  }
+  form.elements.task.addEventListener("change", describeTask);
+  // The back button restores the chosen task after this script has run.
+  addEventListener("pageshow", describeTask);
+  describeTask();
+
   function finish(message) {
     alert.textContent = message;
     alert.hidden = !message;
