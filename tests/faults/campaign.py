@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from faults.cluster import Cluster
 from faults.command import leaks
 from faults.ledger import broken_promises
 from faults.strikes import DISK, FAULTS, Scene, Strike
-from faults.traffic import Traffic
+from faults.traffic import PRODUCER, QUESTIONS, REVIEWERS, Change, Traffic
 from faults.web import Web
 from processes import eventually
 from razbor import Task
@@ -59,17 +60,17 @@ class Outcome:
 def run(cluster: Cluster, plan: Plan, tell: Callable[[Wave], None] = print) -> Outcome:
     model = cluster.folder / "model"
     # Reviews bring thresholds, so fits and rows decided anew are struck too.
-    task = Task(
-        name="faults",
-        options=OPTIONS,
-        model=free_scorer.checkpoint(model, plan.row_seconds),
-        scoring="exact",
-        review={"max_error": 0.1},
-    )
-    cluster.client.task(task)
+    usual = {
+        "model": free_scorer.checkpoint(model, plan.row_seconds),
+        "scoring": "exact",
+        "review": {"max_error": 0.1},
+    }
+    tasks = [Task(name="single", options=OPTIONS, **usual), Task(name="form", questions=QUESTIONS, **usual)]
+    for task in tasks:
+        cluster.client.task(task)
     web = cluster.enter_context(Web(cluster.folder / "web", cluster.settings))
-    traffic = Traffic(cluster, web, task.name, plan.seed, plan.backlog)
-    scene = Scene(cluster, web, traffic, task.name)
+    traffic = Traffic(cluster, web, [task.name for task in tasks], plan.seed, plan.backlog)
+    scene = Scene(cluster, web, traffic)
     chance = random.Random(plan.seed)
     names = islice(_deck(chance, cluster), plan.faults)
     waves = []
@@ -81,7 +82,7 @@ def run(cluster: Cluster, plan: Plan, tell: Callable[[Wave], None] = print) -> O
                 tell(waves[-1])
                 traffic.check()
                 # Spread the rows over the faults, however fast the machine is.
-                [(under_faults,)] = cluster.sql("SELECT count(*) FROM results")
+                [(under_faults,)] = cluster.sql("SELECT coalesce(sum(total - remaining), 0) FROM jobs")
                 behind = under_faults < plan.rows * (len(waves) + _LEAD_WAVES) * plan.at_once / plan.faults
                 free_scorer.set_pause(model, plan.row_seconds / (_HURRY if behind else 1))
         free_scorer.set_pause(model, 0)
@@ -92,7 +93,7 @@ def run(cluster: Cluster, plan: Plan, tell: Callable[[Wave], None] = print) -> O
     broken = _resume_classify(scene)
     eventually(lambda: not cluster.sql("SELECT FROM jobs WHERE remaining > 0"), _STALL_SECONDS)
     broken |= _audit(scene)
-    counts = _counts(scene) | {"results before the last fault was over": under_faults}
+    counts = _counts(scene) | {"rows decided before the last fault was over": under_faults}
     return Outcome(waves, counts, {promise: found for promise, found in broken.items() if found})
 
 
@@ -161,20 +162,24 @@ def _audit(scene: Scene) -> dict[str, object]:
     lost = []
     for job, rows in traffic.jobs.items():
         results = cluster.client.job(job).results()
-        if [result.row for result in results if result.status != "queued"] != rows:
+        if [result.row for result in results if result.status not in ("queued", "cancelled")] != rows:
             lost.append(job)
-    answers = cluster.sql("SELECT job_id, position, answer FROM results WHERE status = 'reviewed'")
-    failed = set(cluster.sql("SELECT job_id, position FROM results WHERE status = 'failed'"))
+    failed = set(cluster.sql("SELECT job_id, position FROM decisions WHERE state = 'failed'"))
     [(jobs,)] = cluster.sql("SELECT count(*) FROM jobs")
     [(last_event,)] = cluster.sql("SELECT last_number FROM feed")
     traffic.read_feed()
+    stored = Counter(Change.of(event) for event in traffic.events if event.by in REVIEWERS)
+    corrected = {Change.of(event) for event in traffic.events if event.by == PRODUCER}
     return broken_promises(cluster.client.session.database) | {
         "every acknowledged row has its result": lost,
         "a job sent again is one job": jobs - len(traffic.jobs) - len(scene.interrupted),
-        "every acknowledged answer is there, and no other": set(answers)
-        ^ {(*row, answer) for row, answer in traffic.answers.items()},
+        "every acknowledged answer and undo is there": Counter(traffic.changes) - stored,
+        "none is there twice, and no other": stored - Counter(traffic.changes + traffic.unsure),
+        "every correction is there, and no other": corrected ^ set(traffic.corrections),
         "only the poison rows failed": failed ^ scene.poisoned,
-        "a reader of the feed saw every event once, in order": traffic.events[:last_event]
+        "a reader of the feed saw every event once, in order": [
+            event.number for event in traffic.events[:last_event]
+        ]
         != list(range(1, last_event + 1)),
         "no log has a citizen's text": leaks(cluster.folder),
         "no command gave up": [w.folder.name for w in cluster.workers if w.process.poll() is not None],
@@ -182,9 +187,18 @@ def _audit(scene: Scene) -> dict[str, object]:
 
 
 def _counts(scene: Scene) -> dict[str, int]:
-    tables = ("jobs", "rows", "results", "reviews", "events", "calibrations")
+    tables = ("jobs", "rows", "decisions", "reviews", "events", "calibrations")
     counts = {table: scene.cluster.sql(f"SELECT count(*) FROM {table}")[0][0] for table in tables}
-    statuses = scene.cluster.sql("SELECT status, count(*) FROM results GROUP BY 1")
-    return (
-        counts | dict(statuses) | {"poison rows": len(scene.poisoned), "answers": len(scene.traffic.answers)}
-    )
+    states = scene.cluster.sql("SELECT 'decisions ' || state, count(*) FROM decisions GROUP BY 1")
+    [(forms,)] = scene.cluster.sql("SELECT count(*) FROM decisions WHERE slot = 1")
+    traffic = scene.traffic
+    return {
+        **counts,
+        **dict(states),
+        "rows of several questions": forms,
+        "poison rows": len(scene.poisoned),
+        **Counter(f"acknowledged as {change.type}" for change in traffic.changes),
+        "changes refused when sent again": len(traffic.unsure),
+        "corrections and send-backs": len(traffic.corrections),
+        "jobs cancelled and retried": traffic.retried,
+    }

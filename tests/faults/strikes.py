@@ -34,7 +34,6 @@ class Scene:
     cluster: Cluster
     web: Web
     traffic: Traffic
-    task: str
     poisoned: set[tuple[int, int]] = field(default_factory=set)
     # Each killed `classify`, with its rows and its output file.
     interrupted: list[tuple[Command, list[dict], Path]] = field(default_factory=list)
@@ -162,7 +161,8 @@ def kill_classify(when: str | None, strike: Strike) -> None:
     source, output = folder / "in.jsonl", folder / "out.jsonl"
     source.write_text("".join(json.dumps(row) + "\n" for row in rows))
     trap = when and traps.arm(folder, "kill", when, "submit")
-    command = Command(folder, scene.cluster.settings, "classify", source, "--task", scene.task, "-o", output)
+    task = strike.random.choice(scene.traffic.tasks)
+    command = Command(folder, scene.cluster.settings, "classify", source, "--task", task, "-o", output)
     scene.cluster.enter_context(command)
 
     def struck() -> bool:

@@ -72,8 +72,8 @@ def test_a_row_that_postgres_refuses_fails_alone_and_its_text_is_not_logged(clus
         CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             RAISE '%', (SELECT text FROM rows WHERE job_id = new.job_id AND position = 0) USING ERRCODE = '22000';
         END $$""")
-    cluster.sql("""CREATE TRIGGER refuse BEFORE INSERT ON results FOR EACH ROW
-                   WHEN (new.position = 0 AND new.status = 'accepted') EXECUTE FUNCTION refuse()""")
+    cluster.sql("""CREATE TRIGGER refuse BEFORE UPDATE ON decisions FOR EACH ROW
+                   WHEN (new.position = 0 AND new.state = 'accepted') EXECUTE FUNCTION refuse()""")
     results = submit(3).results(wait=True, timeout=180)
     cluster.sql("DROP FUNCTION refuse CASCADE")
     assert [result.status for result in results] == ["failed", "accepted", "accepted"]

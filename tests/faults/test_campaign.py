@@ -22,4 +22,4 @@ def test_nothing_is_lost_under_every_kind_of_fault(tmp_path, server_programs):
         cluster.add_worker()
         outcome = campaign.run(cluster, plan)
     assert outcome.broken == {}
-    assert outcome.counts["answers"]
+    assert outcome.counts["acknowledged as reviewed"] and outcome.counts["rows of several questions"]

@@ -78,7 +78,7 @@ def test_ctrl_c_stops_everything_and_the_same_command_resumes_scoring_nothing_tw
     assert not (command.folder / "out.jsonl").exists()
     # Every claim was recorded, so no scoring was thrown away.
     assert sql(settings, "SELECT DISTINCT attempts FROM pending") == {(0,)}
-    versions = "SELECT job_id, position, xmin::text FROM results"
+    versions = "SELECT job_id, position, xmin::text FROM decisions WHERE state <> 'queued'"
     before = sql(settings, versions)
 
     command.start()

@@ -49,7 +49,7 @@ def test_a_model_that_kills_its_process_blocks_its_jobs_until_the_cause_is_gone(
     free_scorer.set_fatal(model, fatal=True)
     job, other = (cluster.client.submit(task, citizens(5, seed)) for seed in range(2))
     # Celery takes seconds over each death, so the first is taken as read.
-    cluster.sql("INSERT INTO loads SELECT version_id, 1 FROM jobs WHERE id = :id", id=job.id)
+    cluster.sql("INSERT INTO loads SELECT 'version ' || version_id, 1 FROM jobs WHERE id = :id", id=job.id)
     request.getfixturevalue("worker")
     with pytest.raises(ModelError, match=r"memory.*RAZBOR_PROCESSES"):
         job.wait(60)
@@ -91,7 +91,7 @@ def test_deaths_count_only_in_a_row_and_a_new_wait_tries_at_once(cluster, task, 
     turns(Died, Died, UnavailableError, Died, Died)
     eventually(unlocked)
     # Those that die beside another's load do not count.
-    with database.try_lock("load", version):
+    with database.try_lock(f"load version {version}"):
         for _ in range(3):
             turn(Died)
     assert job.status().error is None

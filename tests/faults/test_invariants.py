@@ -1,30 +1,24 @@
 """Seeded histories against a real ledger, with other actors stepping in while a batch is being scored."""
 
-import random
+import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
 
 from faults import free_scorer
+from faults.history import Died, History, drain, take_turn
 from faults.ledger import broken_promises
 from faults.traffic import citizens
-from razbor.contracts.errors import ConflictError, UnavailableError
-from razbor.pipeline.working.batch import BatchWorker
-from razbor.scoring import models
+from razbor.contracts.errors import UnavailableError
 from razbor.store import patience
 from razbor.store.database import Database
-from razbor.store.ledger import pending
-from samples import OPTIONS
 
+_HISTORIES = int(os.environ.get("FAULTS_HISTORIES", "8"))
 _STEPS = 60
-# Leases lapse only when a history says so.
-_LEASE = timedelta(hours=1)
-
-
-class Died(BaseException):
-    """The process is gone: no handler of its own runs."""
+_THREADS = 4
 
 
 class Flaky(Database):
@@ -45,111 +39,37 @@ class Flaky(Database):
             raise UnavailableError("lost")
 
 
-class History:
-    def __init__(self, cluster, task, seed):
-        self.random = random.Random(seed)
-        self.cluster, self.client, self.task = cluster, cluster.client, task
-        self.database = cluster.client.session.database
-        self.jobs, self.rows, self.reviews, self.tokens = [], [], [], []
-        self.answers = {}
-        self.meanwhile = []
-        self.submit()
-
-    def step(self):
-        steps = [self.turn] * 6 + [self.answer, self.claim] * 2
-        steps += [self.submit, self.lapse, self.cancel, self.retry, self.undo, self.correct, self.reconsider]
-        with suppress(ConflictError):
-            self.random.choice(steps)()
+class CheckedHistory(History):
+    def check(self):
         assert broken_promises(self.database) == {}
-
-    def submit(self):
-        rows = citizens(self.random.choice([1, 5, 50]), self.random.getrandbits(32))
-        job = self.client.submit(self.task, rows)
-        self.jobs.append(job)
-        self.rows += [(job.id, position, row["id"]) for position, row in enumerate(rows)]
-
-    def turn(self):
-        """Under a new message or one that Redis delivers again. It may die, noticed or not."""
-        job = self.random.choice(self.jobs)
-        if not self.tokens or self.random.random() < 0.7:
-            self.tokens.append(f"token-{self.random.getrandbits(32)}")
-        token, end = self.tokens[-1], self.random.choice(["record"] * 3 + ["crash", "vanish"])
-
-        def meanwhile():
-            for _ in range(self.random.randrange(3)):
-                self.step()
-            if end != "record":
-                raise Died
-
-        self.meanwhile = [meanwhile]
-        try:
-            BatchWorker(self.database, _LEASE, lambda _: None).take_turn(job.id, 0, token)
-        except Died:
-            if end == "crash":
-                with self.database.transaction() as connection:
-                    pending.give_back(connection, token, crashed=True)
-        self.meanwhile = []
-
-    def lapse(self):
-        self.cluster.sql("UPDATE pending SET lease_until = now() WHERE token IS NOT NULL")
-        self.cluster.sql("UPDATE reviews SET lease_until = now() WHERE lease_until > now()")
-
-    def cancel(self):
-        self.random.choice(self.jobs).cancel()
-
-    def retry(self):
-        self.random.choice(self.jobs).retry()
-
-    def claim(self):
-        self.reviews += self.client.reviews.claim(self.random.choice("ab"), self.task.name, 2)
-
-    def answer(self):
-        for review in self.random.sample(self.reviews, min(len(self.reviews), 2)):
-            key = self.client.reviews.answer(review.id, review.token, self.random.choice(list(OPTIONS)))
-            self.answers[review.job, review.position] = key
-
-    def undo(self):
-        for review in self.random.sample(self.reviews, min(len(self.reviews), 1)):
-            self.client.reviews.undo(review.id, review.token)
-            self.answers[review.job, review.position] = None
-
-    def correct(self):
-        job, position, row_id = self.random.choice(self.rows)
-        key = self.random.choice([None, *OPTIONS])
-        self.client.correct(row_id, key, job=job)
-        self.answers[job, position] = key
-
-    def reconsider(self):
-        """What a new threshold does: rows that wait for a person are queued for a worker as well."""
-        self.cluster.sql(
-            """WITH queued AS (INSERT INTO pending (job_id, position) SELECT job_id, position FROM reviews
-                               WHERE job_id = :job AND closed_at IS NULL ON CONFLICT DO NOTHING RETURNING 1)
-               UPDATE jobs SET remaining = remaining + (SELECT count(*) FROM queued) WHERE id = :job""",
-            job=self.random.choice(self.jobs).id,
+        answered = self.cluster.sql(
+            "SELECT job_id, position, slot, answer FROM decisions WHERE state = 'reviewed'"
         )
-        # With no stored scores the next turn calls the scorer, which is where others step in.
-        self.cluster.sql("DELETE FROM scores")
+        assert set(answered) == {(*place, key) for place, key in self.answers.items() if key}
 
 
 @pytest.fixture
-def task(cluster, new_task, tmp_path, monkeypatch):
-    cluster.sql("DELETE FROM jobs")
-    cluster.sql("UPDATE feed SET last_number = 0")
-    monkeypatch.setattr(models, "load_scorer", lambda _: free_scorer.FreeScorer(tmp_path))
-    return new_task(model=free_scorer.checkpoint(tmp_path), review={"min_confidence": 0.7, "audit": 0})
+def task(local_task):
+    return local_task(form=True)
 
 
-def drain(cluster, job):
-    worker = BatchWorker(cluster.client.session.database, _LEASE, lambda _: None)
-    for turn in range(job.total):
-        if cluster.sql("SELECT FROM pending WHERE job_id = :job", job=job.id):
-            worker.take_turn(job.id, 0, f"last-{job.id}-{turn}")
+def fickle(score, chance):
+    """Scores that differ every time, so that deciding again accepts some rows and recalls others."""
+    return lambda scorer, asks: score(scorer, [replace(ask, text=str(chance.random())) for ask in asks])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_any_history_keeps_the_ledger_whole_and_can_be_finished(cluster, task, seed, monkeypatch):
-    history = History(cluster, task, seed)
-    score = free_scorer.FreeScorer.score
+def finish(history):
+    history.lapse()
+    for job in history.jobs:
+        drain(history.cluster, job)
+    assert history.cluster.sql("SELECT FROM decisions WHERE state = 'queued'") == []
+    assert broken_promises(history.database) == {}
+
+
+@pytest.mark.parametrize("seed", range(_HISTORIES))
+def test_any_history_keeps_the_ledger_whole_and_can_be_finished(cluster, local_task, seed, monkeypatch):
+    history = CheckedHistory(cluster, local_task(form=seed % 4 > 0), seed)
+    score = fickle(free_scorer.FreeScorer.score, history.random)
 
     def interrupted(scorer, asks):
         if history.meanwhile:
@@ -159,13 +79,24 @@ def test_any_history_keeps_the_ledger_whole_and_can_be_finished(cluster, task, s
     monkeypatch.setattr(free_scorer.FreeScorer, "score", interrupted)
     for _ in range(_STEPS):
         history.step()
-    history.lapse()
-    for job in history.jobs:
-        drain(cluster, job)
-        assert "queued" not in job.status().counts
-    assert broken_promises(history.database) == {}
-    answered = cluster.sql("SELECT job_id, position, answer FROM results WHERE status = 'reviewed'")
-    assert set(answered) == {(*row, key) for row, key in history.answers.items() if key}
+    finish(history)
+    history.check()
+
+
+@pytest.mark.parametrize("seed", range(max(_HISTORIES // 8, 1)))
+def test_people_and_workers_at_the_same_few_rows_never_deadlock(cluster, task, seed, monkeypatch):
+    """A deadlock would come out as UnavailableError."""
+    history = History(cluster, task, seed, sizes=[4])
+    monkeypatch.setattr(free_scorer.FreeScorer, "score", fickle(free_scorer.FreeScorer.score, history.random))
+
+    def act(_):
+        for _ in range(_STEPS):
+            history.step()
+            assert broken_promises(history.database) == {}
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(act, range(_THREADS)))
+    finish(history)
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
@@ -178,7 +109,7 @@ def test_a_connection_lost_around_any_commit_costs_a_row_no_attempt(
     database = Flaky(cluster.settings.database_url)
     database.losses = {transaction: when}
     with suppress(UnavailableError):
-        BatchWorker(database, _LEASE, lambda _: None).take_turn(job.id, 0, "token")
+        take_turn(database, job, "token")
     database.close()
     assert cluster.sql("SELECT FROM pending WHERE attempts > 0 OR token IS NOT NULL") == []
     drain(cluster, job)
@@ -200,9 +131,7 @@ def test_a_row_that_takes_its_whole_worker_down_fails_alone(cluster, task, monke
     monkeypatch.setattr(free_scorer.FreeScorer, "score", fatal)
     for turn in range(60):
         with suppress(Died):
-            BatchWorker(cluster.client.session.database, _LEASE, lambda _: None).take_turn(
-                job.id, 0, str(turn)
-            )
+            take_turn(cluster.client.session.database, job, str(turn))
         cluster.sql("UPDATE pending SET lease_until = now()")
     assert job.status().state == "done"
     assert [result.position for result in job.results() if result.status == "failed"] == [7]
@@ -214,6 +143,6 @@ def test_a_message_delivered_twice_loses_no_row(cluster, task, monkeypatch):
     database = cluster.client.session.database
     with monkeypatch.context() as patch, pytest.raises(Died):
         patch.setattr(free_scorer.FreeScorer, "score", Mock(side_effect=Died))
-        BatchWorker(database, _LEASE, lambda _: None).take_turn(job.id, 0, "token")
-    BatchWorker(database, _LEASE, lambda _: None).take_turn(job.id, 0, "token")
+        take_turn(database, job, "token")
+    take_turn(database, job, "token")
     assert broken_promises(database) == {}

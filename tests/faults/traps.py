@@ -14,8 +14,8 @@ from sqlalchemy import Engine, event
 COMMITS = {
     "submit": "INSERT INTO jobs",
     "claim": "attempts = attempts + 1",
-    "record": "INSERT INTO results",
-    "answer": "UPDATE reviews SET closed_at = now()",
+    "record": "INSERT INTO decisions AS old",
+    "answer": "UPDATE reviews SET replaced",
 }
 _ACTIONS = {
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),

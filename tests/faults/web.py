@@ -1,5 +1,6 @@
 """`razbor serve`, and a careful user of its API."""
 
+import itertools
 import socket
 import threading
 from pathlib import Path
@@ -9,6 +10,10 @@ import httpx
 from faults.command import Command
 from razbor.contracts.errors import ConflictError, UnavailableError
 from razbor.store.patience import despite_outages
+
+
+class UnsureError(ConflictError):
+    """Refused when it was sent again, so the first try may have been stored."""
 
 
 class Web(Command):
@@ -30,7 +35,10 @@ class Web(Command):
     def post(self, key: str, path: str, body: object = None, headers=()):
         """Sent again until it is answered. Raises ConflictError for a 409."""
 
+        tries = itertools.count()
+
         def send():
+            again = next(tries)
             try:
                 answer = self._http.post(
                     path, json=body, headers={"Authorization": f"Bearer {key}", **dict(headers)}
@@ -41,7 +49,7 @@ class Web(Command):
             if answer.status_code == httpx.codes.SERVICE_UNAVAILABLE:
                 raise UnavailableError(answer.text)
             if answer.status_code == httpx.codes.CONFLICT:
-                raise ConflictError(answer.text)
+                raise (UnsureError if again else ConflictError)(answer.text)
             return answer.raise_for_status().json()
 
         return despite_outages(send, 240)

@@ -217,6 +217,9 @@ class BatchWorker:
                 if own.position in mine and (own.was != "review" or own.position in free)
             ]
             recorded = transitions.record(connection, job.id, job.lane, version.id, wanted)
+            # A retry may have queued more of a row than this claim saw.
+            if again and (unmade := decisions.queued(connection, job.id, sorted(again))):
+                jobs.count_down(connection, job.id, -pending.add(connection, job.id, unmade))
             notices.send(connection)
             if job.call is None:
                 reviews.follow(

@@ -83,6 +83,12 @@ def page(connection: Connection, job_id: int, positions: Sequence[int]) -> list[
     return [Decision(*line) for line in found]
 
 
+def queued(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Place]:
+    sql = """SELECT position, slot FROM decisions
+             WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND state = 'queued'"""
+    return [Place(*place) for place in run(connection, sql, job=job_id, positions=positions)]
+
+
 def set_chance(connection: Connection, job_id: int, decision: Decision) -> None:
     """Store its `chance` and `suggested`, which are settled when somebody first sees it."""
     run(

@@ -163,7 +163,10 @@ def settle(
 ) -> None:
     """A person's answer, their correction, or the undo of either."""
     changes = """answer = :answer, answered_at = CASE :state WHEN 'reviewed' THEN now() END,
-                 reason = CASE WHEN old.state <> 'failed' THEN reason END"""
+                 reason = CASE WHEN :state = 'failed' THEN (
+                     SELECT reason FROM events WHERE (job_id, position, slot) = (:job, :position, :slot)
+                                                 AND type = 'failed' ORDER BY revision DESC LIMIT 1)
+                               WHEN old.state <> 'failed' THEN reason END"""
     _move_one(connection, move, job_id, place, changes, state=state, answer=answer)
 
 

@@ -86,7 +86,10 @@ def lock_rows(connection: Connection, job_id: int, positions: Sequence[int]) -> 
 
 
 def withdraw_all(connection: Connection, job_id: int) -> None:
-    sql = "UPDATE reviews SET closed_at = now(), token = NULL WHERE job_id = :job AND closed_at IS NULL"
+    """Answered reviews keep their tokens. They are locked too, or an undo could open one in mid-cancel."""
+    sql = """UPDATE reviews SET closed_at = coalesce(closed_at, now()),
+                                token = CASE WHEN closed_at IS NOT NULL THEN token END
+             WHERE job_id = :job AND (closed_at IS NULL OR token IS NOT NULL)"""
     run(connection, sql, job=job_id)
 
 
