@@ -1,9 +1,9 @@
 """Follow razbor's feed, and keep a table of where each request is routed.
 
-    RAZBOR_KEY=... python feed_consumer.py http://127.0.0.1:8000 routes.db [--once]
+    RAZBOR_KEY=... python feed_consumer.py http://127.0.0.1:8000 routes.db [--question NAME] [--once]
 
-It needs only the standard library and a producer's key. The cursor is stored in the same transaction as
-the routes, so each event takes effect exactly once, wherever the program is killed.
+It needs only the standard library and a key: a reader's, or a producer's for its own jobs. The cursor is stored
+in the same transaction as the routes, so each event takes effect exactly once, wherever the program is killed.
 """
 
 import argparse
@@ -41,8 +41,16 @@ def read_page(url: str, after: int, wait: int) -> dict:
             time.sleep(RETRY_SECONDS)
 
 
-def handle(routes: sqlite3.Connection, event: dict) -> None:
+def handle(routes: sqlite3.Connection, event: dict, question: str | None) -> None:
     """A later event replaces the earlier ones: an undo takes a route away, and a correction changes it."""
+    # Each question of a form has events of its own, and only one of them says where the request goes.
+    if event["question"] is not None:
+        if question is None:
+            sys.exit(
+                f"The task {event['task']!r} is a form. Say with --question which of its questions routes."
+            )
+        if event["question"] != question:
+            return
     row = event["job"], event["position"]
     if event["answer"] is None:
         routes.execute("DELETE FROM routes WHERE job = ? AND position = ?", row)
@@ -57,6 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("url")
     parser.add_argument("database")
+    parser.add_argument("--question", help="in a form, the question whose answer is the department")
     parser.add_argument("--once", action="store_true", help="stop at the end of the feed")
     given = parser.parse_args()
 
@@ -67,7 +76,7 @@ def main() -> None:
         page = read_page(given.url, cursor, 0 if given.once else WAIT_SECONDS)
         with routes:
             for event in page["events"]:
-                handle(routes, event)
+                handle(routes, event, given.question)
             routes.execute("UPDATE feed SET cursor = ?", [page["cursor"]])
         if given.once and not page["events"]:
             return

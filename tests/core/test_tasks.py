@@ -7,7 +7,7 @@ from razbor import Task
 from razbor.client.definitions import task_from
 from razbor.contracts import limits
 from razbor.contracts.errors import InputError, ModelError, NotFoundError
-from razbor.kinds import kind_of
+from razbor.kinds.catalog import answer_type
 from samples import OPTIONS
 
 
@@ -78,14 +78,14 @@ def test_the_default_policy_is_five_percent_error_with_audits():
     ],
 )
 def test_a_label_is_understood_however_it_was_typed(fields, given, key):
-    assert kind_of(Task(name="t", **fields)).answer(given, None) == key
+    assert answer_type(Task(name="t", **fields)).parse(given, None) == key
 
 
 def test_options_that_look_like_codes_get_a_warning():
     codes = Task(name="t", options=["ПГД", "ALARM_SCN", "буд.", "К12", "газ", "вывоз мусора"])
-    (warning,) = kind_of(codes).warnings()
+    (warning,) = answer_type(codes).warnings()
     assert "ПГД, ALARM_SCN, буд., К12." in warning
-    assert not kind_of(Task(name="t", type="scale", options=["1", "2", "3"])).warnings()
+    assert not answer_type(Task(name="t", type="scale", options=["1", "2", "3"])).warnings()
 
 
 def test_only_a_changed_task_makes_a_new_version(client, new_task):

@@ -23,8 +23,12 @@ def judged(response, *fields):
     """The values, their mean token probabilities, and why the row is held."""
     task = Task(name="t", type="extraction", fields=list(fields))
     parsed = json.loads(json.dumps(read_completion(response)))
-    (verdict,) = FieldJudge(task, None).verdicts([Checked(None, "", parsed=parsed)])
-    return json.loads(verdict.choice), [round(own, 3) for own in verdict.probabilities.tolist()], verdict.held
+    (verdict,) = FieldJudge(task.fields, None).verdicts([Checked(None, "", parsed=parsed)])
+    return (
+        json.loads(verdict.choice),
+        [round(own, 3) for own in verdict.probabilities.tolist()],
+        verdict.obstacle,
+    )
 
 
 def tokens_of(response):
@@ -182,7 +186,7 @@ def test_rubbish_in_a_token_never_gives_a_crash_or_a_confidence_that_is_no_proba
     tokens_of(response)[place][key] = rubbish
     with suppress(InputError):
         _, (confidence,), obstacle = judged(response, "a")
-        assert held or 0 <= confidence <= 1
+        assert obstacle or 0 <= confidence <= 1
 
 
 def test_the_published_features_are_what_they_are_said_to_be():

@@ -30,7 +30,9 @@ def test_a_damaged_calibration_is_refitted_and_the_cause_is_named(client, new_ta
     assert "damaged" in advice
 
 
-def test_a_changed_embedder_brings_a_refit(new_settings, new_task, tmp_path):
+def test_a_version_keeps_its_embedder_until_that_is_gone_or_a_refit_is_asked_for(
+    new_settings, new_task, tmp_path
+):
     task, rows = new_task(review=NO_AUDITS), requests(30, seed=1)
     settings = new_settings(embedder=str(checkpoints.embedder(tmp_path / "embedder")))
     with Client(settings) as first:
@@ -41,9 +43,10 @@ def test_a_changed_embedder_brings_a_refit(new_settings, new_task, tmp_path):
         assert {result.calibration for result in retrained.submit(task, rows).results(wait=True)} == {2}
         assert "embedder" in retrained.report(task.name).task.advice
     with Client(settings.model_copy(update={"embedder": "none"})) as other:
-        other.learn(task, requests(150))
-        other.catch_up(task.name)
-        assert other.report(task.name).task.calibration == 3
+        other.learn(task, requests(150, seed=2))
+        assert other.task(task.name).embedder.startswith(settings.embedder)
+        other.refit(task.name)
+        assert (other.task(task.name).embedder, other.report(task.name).task.calibration) == (None, 4)
 
 
 def test_only_the_newest_calibrations_keep_their_state(client, new_task):

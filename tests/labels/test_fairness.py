@@ -45,7 +45,7 @@ def only(*facts, **terms):
         (history(source="example", chance=0), {}, "picked"),
         (review(chance=0, blind=False, reason="low_confidence"), {}, "picked"),
         (review(blind=False, reason="uncalibrated"), {}, "not blind"),
-        (history(), {"alike": {2}}, "other options"),
+        (history(), {"same_question": {2}}, "other options"),
         (history(), {"seen": {UUID(int=1)}}, "trained on"),
         (history(dated=ago(364)), {}, None),
         (history(dated=ago(366)), {}, "old"),

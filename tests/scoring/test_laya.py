@@ -50,7 +50,7 @@ def test_loading_leaves_the_revision_as_it_was(load, folder):
 def test_a_shortlist_gets_the_scores_of_the_whole_question(load, folder):
     ask = Ask(TEXTS[1], TOPICS)
     (whole,) = load(folder).score([ask])
-    sheet = ScoreSheet(locate.resolve(str(folder)), [ask])
+    sheet = ScoreSheet(locate.resolve(str(folder)), None, [ask])
     np.testing.assert_allclose(sheet.score(np.array([[True, False, True]]))[0], whole.values)
 
 

@@ -13,8 +13,14 @@ _TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
 InputFile = Annotated[Path, typer.Argument(help="csv, tsv, jsonl, json, xlsx or parquet.", metavar="FILE")]
 TaskArgument = Annotated[str, typer.Argument(help="A task file, or a stored task's name.")]
-TaskOption = Annotated[str | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")]
-Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision or a folder, for this run.")]
+# Lists, so that a second value can be refused and does not silently replace the first.
+OneTask = Annotated[
+    list[str] | None, typer.Option("--task", "-t", help="A task file, or a stored task's name.")
+]
+OneAnswer = Annotated[
+    list[str] | None, typer.Option(help="Only the rows with this answer: KEY, or QUESTION=KEY in a form.")
+]
+Model = Annotated[str | None, typer.Option(help="A Hub id, id@revision, a folder or `none`, for this run.")]
 OptionFlags = Annotated[
     list[str] | None, typer.Option("--option", help="An option's words; give it several times.")
 ]
@@ -58,12 +64,28 @@ def task_name(task: str) -> str:
     return given if isinstance(given, str) else given.name
 
 
+def once(flag: str, values: list[str] | None, advice: str = "") -> str | None:
+    if values and len(values) > 1:
+        raise typer.BadParameter(f"give one {flag}. {advice}")
+    return values[0] if values else None
+
+
+def task_filter(tasks: list[str] | None) -> str | None:
+    task = once("--task", tasks)
+    return task and task_name(task)
+
+
 def given_task(
-    task: str | None, options: list[str] | None = None, question: str | None = None
+    tasks: list[str] | None, options: list[str] | None = None, question: str | None = None
 ) -> "Task | str":
     """Read before anything is started, so that a mistake shows at once."""
     from razbor.client.definitions import task_from
 
+    task = once(
+        "--task",
+        tasks,
+        "To ask several questions of each row, list them under `questions:` in one task file.",
+    )
     if (task is None) == (not options and question is None):
         raise typer.BadParameter("give either --task, or --option (twice or more) or --question.")
     if task is not None:

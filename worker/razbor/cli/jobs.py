@@ -25,7 +25,7 @@ DONE_WITH_FAILED_ROWS = 3
 @app.command()
 def classify(
     file: arg.InputFile,
-    task: arg.TaskOption = None,
+    task: arg.OneTask = None,
     output: arg.Output = None,
     labels: Annotated[Path | None, typer.Option(help="Labelled rows to learn from first.")] = None,
     model: arg.Model = None,
@@ -49,7 +49,8 @@ def classify(
     if output is not None:
         registry = None if isinstance(given, str) or given.registry_file is None else given.registry_file.file
         check_output(
-            output, [path for path in (file, labels, Path(task or ""), registry) if path and path.is_file()]
+            output,
+            [path for path in (file, labels, *map(Path, task or ()), registry) if path and path.is_file()],
         )
     with Client(own_workers=True) as client:
         subject = client.definitions.subject(given)
@@ -77,7 +78,7 @@ def classify(
 @app.command()
 def submit(
     file: arg.InputFile,
-    task: arg.TaskOption = None,
+    task: arg.OneTask = None,
     key: Annotated[
         str | None, typer.Option("--idempotency-key", "--key", help="One key gives one job.")
     ] = None,
@@ -112,18 +113,20 @@ def export(
     job: arg.JobName,
     output: arg.Output = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until workers have decided every row.")] = False,
+    answer: arg.OneAnswer = None,
 ) -> None:
     """Write a job's rows with their results as they now stand."""
     from razbor import Client
     from razbor.files.writing import check_output
 
+    wanted = arg.once("--answer", answer)
     if output is not None:
         check_output(output, [])
     with Client(own_workers=True) as client:
         found = arg.job_named(client, job)
         if wait:
             _wait(found, "The job is kept.")
-        _finish(client, found, output)
+        _finish(client, found, output, wanted)
 
 
 @app.command()
@@ -167,15 +170,17 @@ def _wait(job: "Job", after_interrupt: str) -> None:
         raise
 
 
-def _finish(client: "Client", job: "Job", output: Path | None) -> None:
+def _finish(client: "Client", job: "Job", output: Path | None, answer: str | None = None) -> None:
     from razbor.files.writing import json_line
     from razbor.store.patience import despite_outages
 
     if output is None:
-        sys.stdout.buffer.writelines(json_line(cells, outcome) for cells, outcome in job.outcomes())
+        sys.stdout.buffer.writelines(
+            json_line(cells, outcome) for cells, outcome in job.outcomes(answer=answer)
+        )
         sys.stdout.flush()
     else:
-        despite_outages(lambda: job.export(output))
+        despite_outages(lambda: job.export(output, answer=answer))
     status = despite_outages(job.status)
     say(job_summary(status))
     for reason in job.failures():

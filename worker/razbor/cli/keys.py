@@ -23,19 +23,15 @@ def create(
         list[str] | None,
         typer.Option("--task", "-t", help="The only task that it knows; give it again for several."),
     ] = None,
-    answer: Annotated[
-        list[str] | None,
-        typer.Option(help="A reader gets only the rows with this answer: KEY, or QUESTION=KEY in a form."),
-    ] = None,
+    answer: arg.OneAnswer = None,
 ) -> None:
     """Print a new key. It is stored hashed, and cannot be shown again."""
     from razbor import Client
 
-    if answer and len(answer) > 1:
-        raise typer.BadParameter("a key has one --answer. Make a key for each.")
+    route = arg.once("--answer", answer, "Make a key for each.")
     tasks = [arg.task_name(own) for own in task] if task else None
     with Client(own_workers=False) as client:
-        print(client.keys.create(name, role, tasks=tasks, answer=answer[0] if answer else None))
+        print(client.keys.create(name, role, tasks=tasks, answer=route))
         if tasks or answer:
             # As it was understood: the answer's words have become a key, and may have named the task.
             (made,) = (

@@ -25,7 +25,7 @@ app.add_typer(calibration, name="calibration")
 @app.command()
 def learn(
     file: arg.InputFile,
-    task: Annotated[str, typer.Option("--task", "-t", help="A task file, or a stored task's name.")],
+    task: arg.OneTask,
     train_only: Annotated[
         bool,
         typer.Option("--train-only", help="The rows were picked by hand: they train, and set no threshold."),
@@ -69,6 +69,15 @@ def learn_from(run: Run, rows: "Table", **use: bool) -> None:
 
 
 def _tell_import(imported: "Imported", *, train_only: bool) -> None:
+    for name, own in (imported.questions or {"": imported}).items():
+        _tell_labels(f"Labels of {name}" if name else "Labels", own, train_only=train_only)
+    if imported.date_column is not None:
+        undated = f"; {imported.undated:,} rows have none that can be read" if imported.undated else ""
+        undated += f", such as {imported.undated_example}" if imported.undated_example else ""
+        say(f"Dates are from the column {imported.date_column!r}{undated}.")
+
+
+def _tell_labels(title: str, imported: "Imported", *, train_only: bool) -> None:
     from razbor.contracts.language import Translator
     from razbor.pipeline.status.advice import on_unfair
 
@@ -79,13 +88,11 @@ def _tell_import(imported: "Imported", *, train_only: bool) -> None:
         "rows skipped": imported.skipped or None,
     }
     counted = "".join(f", {count:,} {what}" for what, count in notes.items() if count is not None)
-    say(f"Labels: {imported.distinct:,} distinct texts{counted}.")
+    say(f"{title}: {imported.distinct:,} distinct texts{counted}.")
     for fault in imported.faults:
         say(f"  skipped: {fault}")
-    if imported.date_column is not None:
-        undated = f"; {imported.undated:,} rows have none that can be read" if imported.undated else ""
-        undated += f", such as {imported.undated_example}" if imported.undated_example else ""
-        say(f"Dates are from the column {imported.date_column!r}{undated}.")
+    for note in imported.notes:
+        say(f"  {note}")
     if imported.unfair and not train_only:
         say(f"These train, and set no threshold: {on_unfair(Translator('en'), imported.unfair)}.")
         if "other options" in imported.unfair:
@@ -93,17 +100,19 @@ def _tell_import(imported: "Imported", *, train_only: bool) -> None:
 
 
 def _tell_fit(client: "Client", task: "TaskVersion | str") -> None:
-    fitted = client.report(task).calibration
-    if fitted is not None and (quality := fitted.quality) is not None:
-        say(
-            f"Calibration {fitted.number} ({fitted.method}), out of fold: accuracy {percent(quality.accuracy)}, "
-            f"accepts {percent(quality.accepted)}"
-            + (
-                "."
+    report = client.report(task)
+    for own in (report.questions or {"": report}).values():
+        if (fitted := own.calibration) is not None and (quality := fitted.quality) is not None:
+            of = f" of {fitted.question}" if fitted.question else ""
+            error = (
+                ""
                 if quality.accepted_error is None
-                else f" with an error of {percent(quality.accepted_error)}."
+                else f" with an error of {percent(quality.accepted_error)}"
             )
-        )
+            say(
+                f"Calibration {fitted.number}{of} ({fitted.method}), out of fold: "
+                f"accuracy {percent(quality.accuracy)}, accepts {percent(quality.accepted)}{error}."
+            )
 
 
 def catch_up(client: "Client", task: "TaskVersion | str") -> None:
@@ -122,7 +131,7 @@ def list_calibrations(task: arg.TaskArgument) -> None:
         ("number", "fitted", "method", "labels", "fair", "threshold", "accuracy", "accepts", ""),
         [
             (
-                own.number,
+                f"{own.number} {own.question}" if own.question else own.number,
                 f"{own.created_at.astimezone():%Y-%m-%d %H:%M}",
                 own.method,
                 own.labels,
@@ -166,7 +175,7 @@ def import_calibration(task: arg.TaskArgument, file: Path, model: arg.Model = No
     from razbor import Client
     from razbor.files.task_file import read_task_file
 
-    given, content = arg.given_task(task), read_task_file(file)
+    given, content = arg.given_task([task]), read_task_file(file)
     with Client(own_workers=False) as client:
         run = run_of(client, given, model)
         client.import_calibration(run.version, content)

@@ -79,7 +79,7 @@ def train(
     from razbor.contracts.validation import parse
     from razbor.training.watcher import Watcher
 
-    given = [arg.given_task(one, option, question) for one in task or ()] or [
+    given = [arg.given_task([one], option, question) for one in task or ()] or [
         arg.given_task(None, option, question)
     ]
     if files and len(given) not in (1, len(files)):
@@ -122,7 +122,7 @@ def train(
 @app.command()
 def compare(
     files: Files = None,
-    task: arg.TaskOption = None,
+    task: arg.OneTask = None,
     option: arg.OptionFlags = None,
     question: arg.QuestionFlag = None,
     model: Annotated[

@@ -29,7 +29,7 @@ def update(
     """Give each id in the file exactly its spellings and columns there."""
     from razbor import Client
 
-    given = arg.given_task(task)
+    given = arg.given_task([task])
     rows = arg.table("name", file, id_column, text_column, sheet)
     with Client(own_workers=False) as client, activity("Updating the registry..."):
         change = client.registry.update(given, rows, replace=replace)

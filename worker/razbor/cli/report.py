@@ -53,12 +53,29 @@ def report(
 
 
 def _show(report: "Report") -> None:
-    task, calibration = report.task, report.calibration
+    task = report.task
     show(f"{task.name}, version {task.version}, {task.model}")
+    if report.questions is None:
+        _show_question(report)
+        return
+    show(
+        f"Of the newest {task.recent_rows:,} rows, {percent(task.decided_alone)} needed nobody, and "
+        f"{percent(task.filled)} of their fields were filled alone."
+    )
+    for name, own in report.questions.items():
+        show(f"\n== {name} ==")
+        _show_question(own)
+
+
+def _show_question(report: "Report") -> None:
+    task, calibration = report.task, report.calibration
     show(f"Labels: {task.labels:,}, of which {task.fair_labels:,} are a fair sample.")
     if calibration is not None:
         threshold = "" if task.threshold is None else f", threshold {task.threshold:.3f}"
         show(f"Calibration {calibration.number} ({calibration.method}){threshold}.")
+        for what, names in (("questions", calibration.informed_by), ("columns", calibration.reads)):
+            if names:
+                show(f"Helped by the {what}: {', '.join(names)}.")
         if calibration.quality is not None:
             _show_quality(task, calibration.quality, calibration.unreliable)
     show(f"\nLive: {percent(task.decided_alone)} of the newest {task.recent_rows:,} rows were decided alone.")

@@ -1,20 +1,23 @@
 """Answering reviews in the terminal, one after another."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 from razbor import Client
 from razbor.cli.registry import show_entries
 from razbor.cli.terminal import percent, say, show, show_table
 from razbor.contracts.errors import ConflictError, InputError
-from razbor.contracts.result import Answer, Reason
-from razbor.contracts.review import Review
+from razbor.contracts.result import Reason
+from razbor.contracts.review import Review, ReviewQuestion
 
 _SHOWN_OPTIONS = 9
+_USUAL_HINT = "number, key or words; Enter: the model's choice; none; /all"
 _HINTS = {
     "extraction": "field=value to correct; Enter: all is right now;",
     "match": "number or id; Enter: the model's choice; none; /find WORDS",
+    "form": f"{_USUAL_HINT}; QUESTION=KEY changes another answer;",
 }
-_USUAL_HINT = "number, key or words; Enter: the model's choice; none; /all"
 
 
 @dataclass
@@ -24,8 +27,10 @@ class Sitting:
 
     def work_on(self, current: Review) -> bool:
         """Ask until the review is settled. False means that the person wants to stop."""
-        reviews, corrections = self.client.reviews, dict[str, str | None]()
-        _show(current, _SHOWN_OPTIONS)
+        reviews, given = self.client.reviews, dict[str, str | None]()
+        _show_row(current)
+        name, asked = _next_question(current, given) or ("", current)
+        _show_question(name, asked, _SHOWN_OPTIONS)
         while True:
             try:
                 typed = input(f"[{_HINTS.get(current.type, _USUAL_HINT)} /skip /undo /quit] > ").strip()
@@ -37,21 +42,38 @@ class Sitting:
                 elif typed == "/skip":
                     reviews.skip(current.id, current.token)
                 elif typed == "/all":
-                    _show(current, len(current.options))
+                    _show_question(name, asked, len(asked.options))
                     continue
                 elif typed.startswith("/find "):
                     show_entries(self.client.registry.search(current.task, typed.removeprefix("/find ")))
                     continue
+                elif typed == "/undo" and current.questions and given:
+                    return self.work_on(reviews.renew(current.id, current.token))
                 elif typed == "/undo" and self.answered:
                     last = self.answered.pop()
                     reviews.release(current.id, current.token)
                     return self.work_on(reviews.undo(last.id, last.token))
                 elif current.fields and typed:
-                    corrections |= _correction(current, typed)
+                    given |= _correction(current, typed)
                     continue
+                elif current.questions:
+                    other, equals, key = (part.strip() for part in typed.partition("="))
+                    new = (
+                        {other: key}
+                        if equals and other in current.questions
+                        else {name: _meant(asked, typed)}
+                    )
+                    ranked = reviews.rerank(current.id, current.token, given | new)
+                    given |= new
+                    if following := _next_question(ranked, given):
+                        name, asked = following
+                        _show_question(name, asked, _SHOWN_OPTIONS)
+                        continue
+                    reviews.answer(current.id, current.token, given)
+                    self.answered.append(current)
                 else:
                     reviews.answer(
-                        current.id, current.token, corrections if current.fields else _meant(current, typed)
+                        current.id, current.token, given if current.fields else _meant(current, typed)
                     )
                     self.answered.append(current)
             except InputError as error:
@@ -62,12 +84,17 @@ class Sitting:
             return typed != "/quit"
 
 
-def _numbered(review: Review) -> bool:
+def _next_question(review: Review, given: Collection[str]) -> tuple[str, ReviewQuestion] | None:
+    still_open = ((name, own) for name, own in (review.questions or {}).items() if own.status == "review")
+    return next((own for own in still_open if own[0] not in given), None)
+
+
+def _numbered(review: ReviewQuestion) -> bool:
     """Where keys are numbers themselves, a typed number must mean the key."""
     return not any(option.key.isdecimal() for option in review.options)
 
 
-def _meant(review: Review, typed: str) -> Answer:
+def _meant(review: ReviewQuestion, typed: str) -> Any:
     if not typed:
         if review.choice is None or review.reason == Reason.AMBIGUOUS:
             raise InputError("The model's choice is not shown for this row, so type your own.")
@@ -85,14 +112,22 @@ def _correction(review: Review, typed: str) -> dict[str, str | None]:
     return {name: value or None}
 
 
-def _show(review: Review, most: int) -> None:
+def _show_row(review: Review) -> None:
     show(f"\n{review.task}, row {review.row_id or review.position}: {review.reason}\n\n{review.text}\n")
     if review.passage:
         show(f"Urgent for the words: {review.passage}\n")
     for name, cell in review.columns.items():
         show(f"  {name}: {cell}")
-    if review.question:
-        show(review.question)
+    if review.comment:
+        show(f"Sent back with the comment: {review.comment}")
+    for name, own in (review.questions or {}).items():
+        if own.answer is not None:
+            show(f"{name}: {own.answer} ({own.status})")
+
+
+def _show_question(name: str, review: ReviewQuestion, most: int) -> None:
+    if title := " ".join(filter(None, [name and f"{name}:", review.question])):
+        show(title)
     if review.fields:
         rows = [(percent(own.confidence), own.name, own.value) for own in review.fields]
         show_table(("confidence", "field", "value"), rows)

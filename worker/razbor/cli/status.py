@@ -35,14 +35,25 @@ def status(
 
 
 def job_summary(job: "JobStatus") -> str:
-    parts = []
-    for name, count in sorted(job.counts.items(), key=lambda item: _COUNTED.index(item[0])):
-        why = ", ".join(f"{rows:,} {reason}" for reason, rows in job.reasons.items())
-        parts.append(f"{count:,} in review ({why})" if name == "review" else f"{count:,} {name}")
+    why = ", ".join(f"{count:,} {reason}" for reason, count in job.reasons.items())
+    counted = _counted(job.counts, f" ({'questions: ' * bool(job.questions)}{why})")
+    of_form = ""
+    if job.questions and job.filled is not None:
+        of_form = (
+            f"\n{percent(job.filled)} of the fields were filled alone, "
+            f"and {percent(job.decided_alone)} of the rows needed nobody."
+        )
+        of_form += "".join(f"\n  {name}: {_counted(counts)}" for name, counts in job.questions.items())
     blocked = f"\nWorkers cannot go on: {job.error}" if job.error else ""
     blocked += f"\n{job.advice}" if job.advice else ""
+    return f"Job {job.id} ({job.task}, {job.state}), {job.total:,} rows: {counted}.{of_form}{blocked}"
+
+
+def _counted(counts: "dict[Status, int]", why: str = "") -> str:
+    names = (name for name in _COUNTED if name in counts)
     return (
-        f"Job {job.id} ({job.task}, {job.state}), {job.total:,} rows: {', '.join(parts) or 'none'}.{blocked}"
+        ", ".join(f"{counts[name]:,} {f'in review{why}' if name == 'review' else name}" for name in names)
+        or "none"
     )
 
 
@@ -84,7 +95,7 @@ def _show_overview(overview: "Overview") -> None:
             ),
             [
                 (
-                    task.name,
+                    task.name if task.question is None else f"- {task.question}",
                     task.version,
                     task.labels,
                     task.fair_labels,
@@ -93,10 +104,13 @@ def _show_overview(overview: "Overview") -> None:
                     percent(task.decided_alone),
                     f"{task.audit_errors} of {task.audits}",
                 )
-                for task in overview.tasks
+                for whole in overview.tasks
+                for task in (whole, *(whole.questions or {}).values())
             ],
         )
     for task in overview.tasks:
+        if task.questions and task.filled is not None:
+            show(f"{task.name}: {percent(task.filled)} of the fields were filled alone.")
         if task.advice:
             show(f"{task.name}: {task.advice}")
     queue = overview.reviews

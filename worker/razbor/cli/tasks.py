@@ -79,7 +79,7 @@ def apply(
     """Publish a task file. Its version is fitted first, so that no row meets it uncalibrated."""
     from razbor import Client
 
-    given = arg.given_task(file)
+    given = arg.given_task([file])
     if isinstance(given, str):
         raise typer.BadParameter(f"there is no task file {file!r}.")
     with Client(own_workers=not dry_run) as client:

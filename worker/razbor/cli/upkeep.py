@@ -20,7 +20,7 @@ def purge(
     ] = None,
     job: Annotated[str | None, typer.Option(help="A job's number or idempotency key.")] = None,
     row_id: Annotated[str | None, typer.Option("--id", help="A row's id, as its producer sent it.")] = None,
-    task: arg.TaskOption = None,
+    task: arg.OneTask = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would go, and erase nothing.")
     ] = False,
@@ -36,7 +36,7 @@ def purge(
             older_than=None if older_than is None else timedelta(days=older_than),
             job=None if job is None else arg.job_named(client, job).id,
             row_id=row_id,
-            task=task and arg.task_name(task),
+            task=arg.task_filter(task),
             dry_run=dry_run,
         )
     if as_json:

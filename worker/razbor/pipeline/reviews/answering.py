@@ -57,10 +57,13 @@ def similar_labels(
 ) -> list[SimilarLabel]:
     """A blind card has none: the model learned from them, so they hint at it."""
     with database.transaction() as connection:
-        case = _case(connection, _held(connection, review_id, token, reach))
-    if not case.open_slots or cards.hidden_slots(case):
+        case = _case(connection, review := _held(connection, review_id, token, reach))
+    # What was answered under this claim may be undone, and is then asked again.
+    answered = [case.decisions[own.slot]._replace(state=own.state) for own in review.replaced]
+    asked = case.open_slots + [own.slot for own in answered]
+    if not asked or cards.hidden_slots(case) or any(own.blind for own in answered):
         return []
-    learner = case.version.learners[case.open_slots[0] if question is None else case.slot_named(question)]
+    learner = case.version.learners[asked[0] if question is None else case.slot_named(question)]
     if not (answer := answer_type(learner.question)).choices(None):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.

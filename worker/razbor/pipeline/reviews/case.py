@@ -58,9 +58,7 @@ class Case:
         """By slot, what to store. In a form, an answer that names no question is to the only one that is `meant`."""
         if not self.version.task.is_form:
             return {0: self._key(connection, 0, given)}
-        if isinstance(given, str) and given.startswith("{"):
-            with suppress(ValueError, RecursionError):
-                given = json.loads(given)
+        given = self._by_question(given) if isinstance(given, str) else given
         if isinstance(given, str) and len(set(meant)) == 1:
             return {meant[0]: self._key(connection, meant[0], given)}
         if isinstance(given, str) or not given:
@@ -70,6 +68,15 @@ class Case:
             slot: self._key(connection, slot, own.strip() if isinstance(own, str) else "")
             for slot, own in sorted(slots.items())
         }
+
+    def _by_question(self, typed: str) -> Answer:
+        """A command line gives answers by question as JSON, or one of them as QUESTION=KEY."""
+        if typed.startswith("{"):
+            with suppress(ValueError, RecursionError):
+                return dict(json.loads(typed))
+        name, equals, key = typed.partition("=")
+        named = equals and any(fold(own.name or "") == fold(name) for own in self.version.learners)
+        return {name: key} if named else typed
 
     def _key(self, connection: Connection, slot: int, given: Answer) -> str:
         learner, decision = self.version.learners[slot], self.decisions[slot]
