@@ -17,7 +17,7 @@ from web.served import serving
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *(ROOT / "examples").glob("*/README.md")]
 # A page may use what those before it have made. The last one erases things.
-ORDER = ("README", "jobs", "learning", "reviews", "desk", "extraction", "match", "http", "training")
+ORDER = ("README", "jobs", "learning", "reviews", "desk", "forms", "extraction", "match", "http", "training")
 # These install, build or measure. The server that `razbor up` would start is running already.
 NOT_RUN = re.compile(r"(make|pip|apt|docker|printf|razbor up|python( -m)? benchmarks|(\w+=\w+ )?pytest)\b")
 

@@ -1,6 +1,7 @@
 """One `razbor up` for these tests, with a home of its own: they claim from every task, and fuzz it."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -36,7 +37,16 @@ def _with_key(role):
     return http
 
 
-producer, reviewer, admin = map(_with_key, ("producer", "reviewer", "admin"))
+producer, reader, reviewer, admin = map(_with_key, ("producer", "reader", "reviewer", "admin"))
+
+
+@pytest.fixture
+def holder(server):
+    """Makes a key, and a client that sends it."""
+    with ExitStack() as clients:
+        yield lambda role, name=None, **reach: clients.enter_context(
+            server.http(server.key(role, name, **reach))
+        )
 
 
 @pytest.fixture(scope="module")

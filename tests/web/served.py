@@ -11,6 +11,7 @@ import httpx
 
 from processes import RAZBOR, environment
 from razbor import Client
+from razbor.store.database import run
 from samples import requests
 
 TO_REVIEW = {"budget": 1}
@@ -35,8 +36,15 @@ class Served:
     def temporary_files(self):
         return list((self.folder / "tmp").glob("razbor-*"))
 
-    def key(self, role, name=None):
-        return self.client.keys.create(name or f"{role}-{uuid.uuid4().hex[:8]}", role)
+    def key(self, role, name=None, **reach):
+        return self.client.keys.create(name or f"{role}-{uuid.uuid4().hex[:8]}", role, **reach)
+
+    def released_key(self):
+        """A producer's, as the migration leaves one that was made before keys had a reach."""
+        key = self.key("producer", name := f"released-{uuid.uuid4().hex[:8]}")
+        with self.client.session.database.transaction() as connection:
+            run(connection, "UPDATE keys SET own_jobs = DEFAULT WHERE name = :name", name=name)
+        return key
 
     def http(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}

@@ -39,7 +39,7 @@ def test_every_route_but_the_health_checks_needs_a_key(server, key):
             assert path in OPEN or response.json()["detail"]["error_type"] == "authentication_error"
 
 
-def test_each_role_is_kept_to_its_own_routes(producer, reviewer, admin):
+def test_each_role_is_kept_to_its_own_routes(producer, reader, reviewer, admin):
     def forbidden(http):
         return {f"{how} {path}" for how, path in OPERATIONS if http.request(how, path).status_code == 403}
 
@@ -48,11 +48,19 @@ def test_each_role_is_kept_to_its_own_routes(producer, reviewer, admin):
     assert forbidden(producer) == {
         route for route in every if re.search("/reviews/|/labels|/registry", route)
     }
-    assert {route for route in every - forbidden(reviewer) if "/reviews/" not in route} == {
+    for_all = {
         *(f"GET {path}" for path in (*OPEN, "/metrics", "/v1/status", "/v1/tasks")),
         "GET /v1/tasks/999999",
         "GET /v1/tasks/999999/report",
+    }
+    assert {route for route in every - forbidden(reviewer) if "/reviews/" not in route} == {
+        *for_all,
         "POST /v1/tasks/999999/registry/search",
+    }
+    assert every - forbidden(reader) == {
+        *for_all,
+        *(f"GET /v1/{path}" for path in ("feed", "history", "jobs/999999/results", "jobs/999999/export")),
+        "POST /v1/corrections",
     }
 
 

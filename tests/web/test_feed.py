@@ -12,7 +12,7 @@ from web.served import TO_REVIEW
 CONSUMER = Path(__file__).parents[2] / "examples" / "feed_consumer.py"
 
 
-def test_a_reader_among_concurrent_writers_sees_every_outcome_once(server, producer, new_task):
+def test_a_reader_among_concurrent_writers_sees_every_outcome_once(server, reader, new_task):
     client, task = server.client, new_task(review=TO_REVIEW)
     client.task(task)
     cursor = client.metrics().events
@@ -33,7 +33,7 @@ def test_a_reader_among_concurrent_writers_sees_every_outcome_once(server, produ
         while True:
             done = all(writer.done() for writer in writers)
             query = {"after": cursor, "limit": 7, "task": task.name, "wait": 0 if done else 0.2}
-            page = producer.get("/v1/feed", params=query).json()
+            page = reader.get("/v1/feed", params=query).json()
             seen, cursor = seen + page["events"], page["cursor"]
             if done and not page["events"]:
                 break
@@ -61,9 +61,10 @@ def test_long_polls_wake_on_an_outcome_and_hold_up_nobody(server, producer, new_
 
 
 def test_the_example_consumer_resumes_and_follows_corrections(server, new_task, tmp_path):
-    job = server.client.submit(new_task(), requests(3))
+    task = new_task()
+    job = server.client.submit(task, requests(3))
     answers = {result.id: result.answer for result in job.results(wait=True, timeout=90)}
-    variables = os.environ | {"RAZBOR_KEY": server.key("producer"), "no_proxy": "*"}
+    variables = os.environ | {"RAZBOR_KEY": server.key("reader", tasks=[task.name]), "no_proxy": "*"}
 
     def routes():
         command = [sys.executable, CONSUMER, server.url, tmp_path / "routes.db", "--once"]

@@ -85,8 +85,9 @@ def test_a_streamed_file_comes_back_as_a_file_and_leaves_no_copy(server, produce
     assert server.temporary_files == []
 
 
-def test_a_job_can_be_cancelled_and_brought_back(server, producer, new_task):
-    path = f"/v1/jobs/{server.reviews(new_task(review=TO_REVIEW), 3).id}"
+def test_a_job_can_be_cancelled_and_brought_back(producer, new_task):
+    job = {"task": new_task(review=TO_REVIEW).model_dump(), "rows": requests(3)}
+    path = finished(producer, producer.post("/v1/jobs", json=job))
     assert producer.post(f"{path}/cancel").json()["counts"] == {"cancelled": 3}
     producer.post(f"{path}/retry")
     eventually(lambda: producer.get(path).json()["counts"] == {"review": 3})

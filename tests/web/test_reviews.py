@@ -73,23 +73,23 @@ def test_a_review_can_be_renewed_released_and_skipped(server, reviewer, task):
     assert claim(reviewer, task)[0]["id"] != first["id"]
 
 
-def test_who_answered_what_is_kept_with_undos_and_corrections(server, reviewer, producer, task):
+def test_who_answered_what_is_kept_with_undos_and_corrections(server, reviewer, reader, task):
     server.reviews(task, [{"id": "007", "text": "яма"}])
     [review] = claim(reviewer, task)
     act(reviewer, review, "answer", answer="waste")
     act(reviewer, review, "undo")
     act(reviewer, review, "answer", answer="none")
     row = {"id": "007", "task": task.name}
-    assert producer.post("/v1/corrections", json=row | {"answer": "roads"}).json()["revision"] == 5
+    assert reader.post("/v1/corrections", json=row | {"answer": "roads"}).json()["revision"] == 5
 
     assert [
-        (own["type"], own["answer"], own["by"]) for own in producer.get("/v1/history", params=row).json()
+        (own["type"], own["answer"], own["by"]) for own in reader.get("/v1/history", params=row).json()
     ] == [
         ("review", None, None),
         ("reviewed", "waste", "the reviewer"),
         ("undone", None, "the reviewer"),
         ("reviewed", "none", "the reviewer"),
-        ("corrected", "roads", "the producer"),
+        ("corrected", "roads", "the reader"),
     ]
 
 
@@ -107,6 +107,7 @@ def test_similar_requests_are_the_tasks_own_nearest_labels(server, reviewer, tas
     server.reviews(task, ["Прошу: глубокая яма у школы! it's a \\ (b & !c) http://a.b/c'd"])
     [review] = claim(reviewer, task)
     nearest = {"text": "Прошу заделать глубокие ямы возле школы", "answer": "roads", "words": "ремонт дорог"}
+    nearest["question"] = None
     assert act(reviewer, review, "similar").json() == [nearest]
     # Nor is a row its own neighbour, once it is answered.
     act(reviewer, review, "answer", answer="heating")

@@ -18,7 +18,7 @@ def test_the_committed_schemas_are_current():
     assert committed == documents(), "Run `python -m razbor.web.schemas schemas`."
 
 
-def test_what_razbor_takes_and_gives_fits_them(server, producer):
+def test_what_razbor_takes_and_gives_fits_them(server, reader):
     task = {"name": "described", "options": list(OPTIONS.values()), "review": {"max_error": 0.1}}
     row = {"id": "described", "text": "яма", "district": "Северный"}
     job = server.reviews(task, [row])
@@ -26,8 +26,8 @@ def test_what_razbor_takes_and_gives_fits_them(server, producer):
         "task": task,
         "row": row,
         "job-message": {"task": task, "rows": [row], "idempotency_key": "night"},
-        "result": producer.get(f"/v1/jobs/{job.id}/results").json()["results"][0],
-        "event": producer.get("/v1/history?id=described").json()[0],
+        "result": reader.get(f"/v1/jobs/{job.id}/results").json()["results"][0],
+        "event": reader.get("/v1/history?id=described").json()[0],
     }.items():
         validate(json.loads((SCHEMAS / f"{name}.schema.json").read_text(encoding="utf-8")), value)
 

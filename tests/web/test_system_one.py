@@ -122,7 +122,8 @@ def test_calls_leave_nothing_behind_and_their_task_has_no_name(server, producer,
     assert ask(producer, "незабудка", q=NOUL).status_code == 200
     assert ask(producer, "незабудка " * 2_000, q=NOUL).status_code == 413
     with server.client.session.database.transaction() as connection:
-        left = "SELECT (SELECT count(*) FROM jobs WHERE call IS NOT NULL), count(*) FROM rows WHERE text LIKE 'незабудка%'"
+        left = """SELECT (SELECT count(*) FROM jobs WHERE call IS NOT NULL), count(*)
+                  FROM rows WHERE text LIKE 'незабудка%'"""
         assert run(connection, left).one() == (0, 0)
     assert "system one" not in admin.get("/v1/tasks").text + admin.get("/metrics").text
     for name in ("system one", " system one"):
