@@ -39,24 +39,27 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "city-requests"
 WARM_UP = 10
 MIXED_TEXTS = 20_000
 
-# The job's one row, with its result and its review, is the pattern for the rest.
+# The job's one row, with its decision and its review, is the pattern for the rest.
 FILL = (
     """INSERT INTO rows (job_id, position, external_id, text, cells)
        SELECT :job, n, n, text, json_build_object('id', n, 'text', text)
        FROM generate_series(1, :reviews - 1) n JOIN mixed ON place = n % :texts + 1""",
-    """INSERT INTO results (job_id, position, status, choice, confidence, probabilities, scores, reason, path)
-       SELECT job_id, n, status, choice, confidence, probabilities, scores, reason, path
-       FROM results, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
-    """INSERT INTO reviews (job_id, position, task_id, version_id, reason, chance, pool, lot, rank, turn)
-       SELECT job_id, n, task_id, version_id, reason, chance, pool, lot, rank, job_id + random()
-       FROM reviews, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
+    """INSERT INTO decisions (job_id, position, slot, state, choice, confidence, probabilities, scores, reason, path,
+                              revision, version_id, chance, pool, lot, checked_by, rank, turn, asked_at)
+       SELECT job_id, n, slot, state, choice, confidence, probabilities, scores, reason, path,
+              revision, version_id, chance, pool, lot, checked_by, rank, job_id + random(), asked_at
+       FROM decisions, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
+    """INSERT INTO reviews (job_id, position, task_id, version_id, rank, turn)
+       SELECT job_id, d.position, task_id, r.version_id, d.rank, d.turn
+       FROM reviews r JOIN decisions d USING (job_id) WHERE job_id = :job AND d.position > 0""",
     "UPDATE jobs SET total = :reviews WHERE id = :job",
-    """INSERT INTO labels (task_id, version_id, digest, text, answer, source, blind, chance)
-       SELECT task_id, v.id, gen_random_uuid(), text, 'roads', 'example', true, 0
-       FROM versions v, generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
+    """INSERT INTO labels (task_id, question_id, version_id, digest, text, answer, source, blind, chance)
+       SELECT task_id, question_id, v.id, gen_random_uuid(), text, 'roads', 'example', true, 0
+       FROM versions v JOIN learners ON version_id = v.id,
+            generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
        WHERE v.id = (SELECT version_id FROM jobs WHERE id = :job)""",
     # As if they were fitted already: a fit would be another benchmark.
-    "UPDATE versions SET labels_fitted = 1e9, fair_fitted = 1e9",
+    "UPDATE learners SET labels_fitted = 1e9, fair_fitted = 1e9",
 )
 
 

@@ -15,9 +15,10 @@ from benchmarks.learning.judging import judge, print_header, print_row, threshol
 from razbor.deciding.inputs import Ints, Score
 from razbor.deciding.options.fitting import fit
 from razbor.kinds.intake import Checked
-from razbor.kinds.options.verdicts import shipped_temperature
 from razbor.kinds.options.sheet import ScoreSheet
+from razbor.kinds.options.verdicts import shipped_temperature
 from razbor.labels.facts import text_digest
+from razbor.scoring import models
 from razbor.scoring.checkpoints import locate
 from razbor.scoring.scorer import Ask
 
@@ -28,11 +29,11 @@ def main(corpus: data.Corpus, checkpoint: str) -> None:
     model = locate.resolve(checkpoint)
 
     def cross_encoder(rows: Ints) -> Score:
-        return ScoreSheet(model, [Ask(corpus.texts[row], corpus.words) for row in rows]).score
+        return ScoreSheet(model, None, [Ask(corpus.texts[row], corpus.words) for row in rows]).score
 
     rows, record = corpus.train, locate.seen(model).rows
     seen = np.array([text_digest(Checked(None, corpus.texts[row])) in record for row in rows])
-    answers, shipped = corpus.answers[rows], shipped_temperature(model, corpus.words)
+    answers, shipped = corpus.answers[rows], shipped_temperature(models.load_scorer(model), corpus.words)
     fitted = fit(
         corpus.take(rows),
         answers,

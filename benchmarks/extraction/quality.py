@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from razbor import Task
 from razbor.deciding import metrics
-from razbor.kinds import intake, kind_of
+from razbor.kinds import intake
 from razbor.kinds.extraction.documents import documents_of
 from razbor.kinds.extraction.fit import fit_fields
 from razbor.kinds.extraction.judge import FieldJudge
@@ -28,7 +28,7 @@ FEW_LABELS = (20, 100)
 
 def load(task, rows):
     rows = [row | {"label": dict.fromkeys(FIELDS) | row["label"]} for row in rows]
-    return labels_of(read_labels(kind_of(task), intake.table_of(rows), Use())[0], Terms())
+    return labels_of(read_labels(task, intake.table_of(rows), Use())[0][0], Terms())
 
 
 def article(features, right, train, test):
@@ -50,8 +50,8 @@ def article(features, right, train, test):
 
 
 def razbor(task, labels, train, test):
-    fit = fit_fields(task, [labels[row] for row in train])
-    verdicts = FieldJudge(task, fit.fitted).verdicts([labels[row] for row in test])
+    fit = fit_fields(task.fields, [labels[row] for row in train])
+    verdicts = FieldJudge(task.fields, fit.fitted).verdicts([labels[row] for row in test])
     return np.array([own.probabilities for own in verdicts]), np.array([own.confidence for own in verdicts])
 
 

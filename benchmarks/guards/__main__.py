@@ -1,7 +1,4 @@
-"""python -m benchmarks.guards DATA [--draws N] [--only CONDITION...] [--sets SET...]
-
-To measure another release, put its `worker` folder on PYTHONPATH.
-"""
+"""python -m benchmarks.guards DATA [--draws N] [--only CONDITION...] [--sets SET...]"""
 
 import argparse
 from collections import defaultdict

@@ -1,7 +1,4 @@
-"""A real installation whose workers run in this process, so that the embedder's vectors can be kept on disk.
-
-It uses only what every release has, and so measures an older checkout too.
-"""
+"""A real installation whose workers run in this process, so that the embedder's vectors can be kept on disk."""
 
 import os
 import pickle
@@ -16,6 +13,7 @@ from benchmarks.speed.commands import SMALL_MODEL
 from benchmarks.speed.installation import installation, sql
 
 from razbor import Client, Job
+from razbor.contracts.keys import EVERYTHING
 from razbor.contracts.result import Result
 from razbor.contracts.review import Review
 from razbor.pipeline.working import sweep
@@ -107,7 +105,7 @@ class Office:
             for version_id in owed:
                 self._tasks.fit.apply([version_id], throw=True)
             with database.transaction() as connection:
-                running = [job.id for job in jobs.latest(connection, 1_000) if job.remaining]
+                running = [job.id for job in jobs.latest(connection, 1_000, EVERYTHING) if job.remaining]
             for job_id in running:
                 self._score(job_id)
             if not owed and not running:

@@ -1,0 +1,1 @@
+"""Several questions as one form, beside separate tasks and a linear peer."""
