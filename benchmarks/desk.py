@@ -38,6 +38,7 @@ from razbor.store.database import run
 EXAMPLE = Path(__file__).parents[1] / "examples" / "city-requests"
 WARM_UP = 10
 MIXED_TEXTS = 20_000
+FIT_START_SECONDS = 20
 
 # The job's one row, with its decision and its review, is the pattern for the rest.
 FILL = (
@@ -50,15 +51,16 @@ FILL = (
               revision, version_id, chance, pool, lot, checked_by, rank, job_id + random(), asked_at
        FROM decisions, generate_series(1, :reviews - 1) n WHERE job_id = :job""",
     """INSERT INTO reviews (job_id, position, task_id, version_id, rank, turn)
-       SELECT job_id, d.position, task_id, r.version_id, d.rank, d.turn
-       FROM reviews r JOIN decisions d USING (job_id) WHERE job_id = :job AND d.position > 0""",
+       SELECT job_id, position, (SELECT task_id FROM reviews WHERE job_id = :job), version_id, rank, turn
+       FROM decisions WHERE job_id = :job AND position > 0""",
     "UPDATE jobs SET total = :reviews WHERE id = :job",
     """INSERT INTO labels (task_id, question_id, version_id, digest, text, answer, source, blind, chance)
        SELECT task_id, question_id, v.id, gen_random_uuid(), text, 'roads', 'example', true, 0
        FROM versions v JOIN learners ON version_id = v.id,
             generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
        WHERE v.id = (SELECT version_id FROM jobs WHERE id = :job)""",
-    # As if they were fitted already: a fit would be another benchmark.
+    # As if they were fitted already. Reviewing during a fit is timed apart.
+    "UPDATE versions SET fits_wanted = 1, fits_done = 1",
     "UPDATE learners SET labels_fitted = 1e9, fair_fitted = 1e9",
 )
 
@@ -146,13 +148,12 @@ def fill(client: Client, task: Task, texts: Sequence[str], reviews: int, labels:
         )
         for sql in FILL:
             run(connection, sql, job=job.id, reviews=reviews, labels=labels, texts=len(mixed))
-    with client.session.database.engine.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
+    with client.session.database.autocommit() as connection:
         run(connection, "VACUUM ANALYZE")
         run(connection, "CHECKPOINT")
 
 
-def reviewing(api: Api, beside: Api, task: str, rounds: int) -> None:
+def reviewing(api: Api, beside: Api, client: Client, task: str, rounds: int) -> None:
     """Those with similar requests ask on a second connection while the answer is sent, as the desk does."""
     searches: list[float] = []
 
@@ -171,6 +172,10 @@ def reviewing(api: Api, beside: Api, task: str, rounds: int) -> None:
     with ThreadPoolExecutor(1) as pool:
         show("The same, while similar requests are searched", [review(pool) for _ in range(rounds // 5)])
     show("Similar requests", searches)
+    with client.session.database.transaction() as connection:
+        run(connection, "UPDATE versions SET fits_wanted = 2 WHERE definition ->> 'name' = :task", task=task)
+    time.sleep(FIT_START_SECONDS)
+    show("Claim plus answer, while a fit runs", [review(None) for _ in range(rounds // 2)])
 
 
 def main() -> None:
@@ -200,7 +205,7 @@ def main() -> None:
             )
             one_row(Api(address, key), client, task, texts[: WARM_UP + given.rounds // 5])
             fill(client, task, texts, given.reviews, given.labels)
-            reviewing(Api(address, key), Api(address, key), task.name, given.rounds)
+            reviewing(Api(address, key), Api(address, key), client, task.name, given.rounds)
             show("Reading the figures for /metrics", [timed(client.metrics) for _ in range(10)])
             print(
                 f"\n{client.reviews.depth().waiting:,} reviews still wait; {given.labels:,} labels; {settings.model}"

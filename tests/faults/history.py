@@ -9,7 +9,7 @@ from razbor.contracts.errors import ConflictError
 from razbor.pipeline.working.batch import BatchWorker
 from razbor.store.database import run
 from razbor.store.ledger import jobs, pending
-from razbor.store.ledger.decisions import Place
+from razbor.store.ledger.places import Place
 from razbor.store.reviewing import reviews
 from samples import OPTIONS
 

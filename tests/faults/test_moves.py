@@ -10,7 +10,7 @@ from razbor.contracts.errors import ConflictError
 from razbor.contracts.result import Status
 from razbor.store.database import run
 from razbor.store.ledger import transitions
-from razbor.store.ledger.decisions import Place
+from razbor.store.ledger.places import Place
 from razbor.store.ledger.transitions import MOVES, Ruling
 
 STATES = get_args(Status)

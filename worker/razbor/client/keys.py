@@ -92,7 +92,7 @@ class Keys:
                 raise NotFoundError(f"There is no live key named {name!r}. `razbor keys list` shows them.")
 
     def holder(self, key: str) -> Caller | None:
-        with self._database.transaction() as connection:
+        with self._database.autocommit() as connection:
             return keys.holder(connection, _digest(key))
 
     def owner_link(self) -> str:
@@ -108,7 +108,7 @@ class Keys:
             return None if caller is None else _sign_in(connection, caller)
 
     def signed_in(self, cookie: str) -> Caller | None:
-        with self._database.transaction() as connection:
+        with self._database.autocommit() as connection:
             return keys.signed_in(connection, _digest(cookie))
 
     def sign_out(self, cookie: str) -> None:

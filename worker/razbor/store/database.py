@@ -1,5 +1,6 @@
 """Connections to Postgres."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,14 +10,18 @@ import orjson
 import psycopg
 from pydantic_core import from_json
 from sqlalchemy import Connection, CursorResult, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.engine.interfaces import ExecutionContext
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from razbor.contracts.errors import InputError, UnavailableError
 
 SCHEMA = "razbor"
 MAX_ID = 2**63 - 1
 _PAGE_ROWS = 2_000
+# A connection that worked this recently is not tested again. No restart of Postgres is quicker.
+_FRESH_SECONDS = 0.1
 
 _CONNECT = {
     "connect_timeout": 5,
@@ -25,8 +30,8 @@ _CONNECT = {
     "keepalives_interval": 3,
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
-    # Plans depend on the job's size, so a plan prepared for a one-row job must not serve a million.
-    "prepare_threshold": None,
+    # Only on request. Plans depend on the job's size, so one prepared for a one-row job must not serve a million.
+    "prepare_threshold": MAX_ID,
 }
 _SESSION = f"""
     SET search_path = {SCHEMA};
@@ -58,13 +63,25 @@ class Database:
         self.engine = create_engine(
             parsed.set(drivername="postgresql+psycopg"),
             connect_args=_CONNECT,
-            pool_pre_ping=True,
+            pool_use_lifo=True,
             pool_size=8,
             max_overflow=24,
             hide_parameters=True,
             json_deserializer=from_json,
         )
         event.listen(self.engine, "connect", _prepare_session)
+        event.listen(self.engine, "checkin", _note_use)
+        event.listen(self.engine, "checkout", self._test_if_idle)
+        event.listen(self.engine, "do_execute", _execute)
+        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+
+    def _test_if_idle(self, connection: Any, entry: ConnectionPoolEntry, _proxy: object) -> None:
+        if time.monotonic() - entry.info.get("used", time.monotonic()) > _FRESH_SECONDS:
+            try:
+                self.engine.dialect.do_ping(connection)
+            except psycopg.Error as error:
+                # The pool then opens another.
+                raise DisconnectionError from error
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -72,10 +89,15 @@ class Database:
             yield connection
 
     @contextmanager
+    def autocommit(self) -> Iterator[Connection]:
+        """Spares a single statement two trips to the server."""
+        with outages(), self._autocommit.connect() as connection:
+            yield connection
+
+    @contextmanager
     def try_lock(self, purpose: str, number: int = 0) -> Iterator[bool]:
         """Whether this process holds the lock, which dies with its connection."""
-        with outages(), self.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
+        with self.autocommit() as connection:
             try:
                 sql = "SELECT pg_try_advisory_lock(hashtext(:name), CAST(:number AS int))"
                 yield bool(run(connection, sql, name=f"razbor.{purpose}", number=number).scalar_one())
@@ -89,6 +111,16 @@ class Database:
 def _prepare_session(connection: psycopg.Connection[Any], _record: object) -> None:
     connection.execute(_SESSION)
     connection.commit()
+
+
+def _note_use(connection: object, entry: ConnectionPoolEntry) -> None:
+    if connection is not None:
+        entry.info["used"] = time.monotonic()
+
+
+def _execute(cursor: psycopg.Cursor[Any], sql: Any, parameters: Any, context: ExecutionContext) -> bool:
+    cursor.execute(sql, parameters, prepare=context.execution_options.get("prepare", False))
+    return True
 
 
 @contextmanager
@@ -111,6 +143,11 @@ _statement = lru_cache(maxsize=512)(text)
 
 def run(connection: Connection, sql: str, /, **parameters: object) -> CursorResult[*tuple[Any, ...]]:
     return connection.execute(_statement(sql), parameters)
+
+
+def run_prepared(connection: Connection, sql: str, /, **parameters: object) -> CursorResult[*tuple[Any, ...]]:
+    """For a frequent query on small tables, which takes longer to plan than to run."""
+    return connection.execute(_statement(sql), parameters, execution_options={"prepare": True})
 
 
 def copy(connection: Connection, target: str, rows: Iterable[Sequence[object]]) -> None:

@@ -20,7 +20,8 @@ from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Version
 from razbor.store.learning import labels
 from razbor.store.ledger import decisions, feed, jobs, rows, transitions
-from razbor.store.ledger.decisions import Decision, Place
+from razbor.store.ledger.decisions import Decision
+from razbor.store.ledger.places import Place
 from razbor.store.ledger.rows import StoredRow
 from razbor.store.reviewing.reviews import Replaced
 

@@ -15,7 +15,7 @@ from razbor.contracts.model import ModelRef
 from razbor.contracts.question import Question
 from razbor.contracts.task import Task
 from razbor.contracts.validation import storable
-from razbor.store.database import run
+from razbor.store.database import run, run_prepared
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _defined(definition: str) -> tuple[Task, list[tuple[str | None, Question]]]:
 
 def select(connection: Connection, condition: str, **parameters: object) -> list[Version]:
     """Versions `v` of tasks `t` that meet an SQL condition. For use within `store`."""
-    found = run(
+    found = run_prepared(
         connection,
         f"""
         SELECT CASE l.slot WHEN 0 THEN v.definition::text END, v.model, v.revision, v.embedder, v.embedder_revision,

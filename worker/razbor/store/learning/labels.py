@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from razbor.labels.facts import Fact
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import copy, dumps, pages, run
-from razbor.store.ledger.decisions import Place
+from razbor.store.ledger.places import Place
 
 _CONTENT = ("text", "question", "options", "parsed")
 _WRITTEN = Fact._fields[: Fact._fields.index("stored_at")]
@@ -65,7 +65,7 @@ def facts(
         question=question_id,
         digests=f"{{{','.join(digest.hex for digest in digests or ())}}}",
     )
-    return list(map(Fact._make, found))
+    return list(map(Fact._make, found.all()))
 
 
 def sorted_rows(connection: Connection, question_id: int) -> Iterator[Sequence[Any]]:

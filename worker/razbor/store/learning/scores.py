@@ -15,7 +15,7 @@ def find(connection: Connection, digests: Collection[str]) -> list[tuple[str, li
            CROSS JOIN LATERAL (SELECT * FROM scores WHERE digest = CAST(wanted AS uuid) LIMIT 1) s""",
         digests=dumps(list(digests)),
     )
-    return [(digest, values, truncated) for digest, values, truncated in found]
+    return [(digest, values, truncated) for digest, values, truncated in found.all()]
 
 
 def save(connection: Connection, entries: Sequence[Mapping[str, object]]) -> None:

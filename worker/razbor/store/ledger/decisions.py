@@ -7,16 +7,10 @@ from sqlalchemy import Connection
 
 from razbor.contracts.result import Status
 from razbor.store.database import run
+from razbor.store.ledger.places import OF_ROWS, Place, of_rows
 
 ROW_STATES: tuple[Status, ...] = ("review", "queued", "failed", "cancelled", "reviewed", "accepted")
 """A row is in the first of these states that any of its decisions is in."""
-
-
-class Place(NamedTuple):
-    """A decision within its job."""
-
-    position: int
-    slot: int
 
 
 class Decision(NamedTuple):
@@ -52,14 +46,6 @@ _OF_A_PAGE = """position, slot, state, choice, confidence, to_json(keys), to_jso
                 answer, calibration, path"""
 
 
-def unzipped(places: Sequence[Place]) -> dict[str, list[int]]:
-    """The parameters of `PLACES`."""
-    return {"positions": [own.position for own in places], "slots": [own.slot for own in places]}
-
-
-PLACES = "unnest(CAST(:positions AS int[]), CAST(:slots AS smallint[]))"
-
-
 def of_row(connection: Connection, job_id: int, position: int) -> list[Decision]:
     """By slot."""
     found = run(
@@ -73,20 +59,13 @@ def of_row(connection: Connection, job_id: int, position: int) -> list[Decision]
 
 
 def page(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Decision]:
-    found = run(
-        connection,
-        f"""SELECT {_OF_A_PAGE} FROM decisions
-            WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) ORDER BY position, slot""",
-        job=job_id,
-        positions=positions,
-    )
-    return [Decision(*line) for line in found]
+    sql = f"SELECT {_OF_A_PAGE} FROM decisions WHERE {OF_ROWS} ORDER BY position, slot"
+    return [Decision(*line) for line in run(connection, sql, **of_rows(job_id, positions)).all()]
 
 
 def queued(connection: Connection, job_id: int, positions: Sequence[int]) -> list[Place]:
-    sql = """SELECT position, slot FROM decisions
-             WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND state = 'queued'"""
-    return [Place(*place) for place in run(connection, sql, job=job_id, positions=positions)]
+    sql = f"SELECT position, slot FROM decisions WHERE {OF_ROWS} AND state = 'queued'"
+    return [Place(*place) for place in run(connection, sql, **of_rows(job_id, positions))]
 
 
 def set_chance(connection: Connection, job_id: int, decision: Decision) -> None:

@@ -8,7 +8,7 @@ from razbor.contracts.keys import Reach
 from razbor.contracts.result import EventType
 from razbor.store.database import run
 from razbor.store.ledger import reach as within
-from razbor.store.ledger.decisions import PLACES, Place, unzipped
+from razbor.store.ledger.places import PLACES, Place, unzipped
 
 
 def publish(

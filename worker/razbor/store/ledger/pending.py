@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from razbor.contracts.result import Status
 from razbor.contracts.row import Clues, Parsed
 from razbor.store.database import run
-from razbor.store.ledger.decisions import PLACES, Place, unzipped
+from razbor.store.ledger.places import OF_ROWS, PLACES, Place, of_rows, unzipped
 
 
 class DueDecision(NamedTuple):
@@ -55,7 +55,8 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
                                     AND state IN ('queued', 'review', 'accepted')) END
         FROM (SELECT position, attempts, crashes, slots FROM pending
               WHERE job_id = :job AND (lease_until IS NULL OR lease_until < now())
-              ORDER BY position LIMIT :limit FOR UPDATE SKIP LOCKED) p
+              -- Given the number itself, the planner may sort all of a job that it takes for a small one.
+              ORDER BY position LIMIT (SELECT CAST(:limit AS int)) FOR UPDATE SKIP LOCKED) p
         -- LIMIT keeps this an index look-up, whatever the planner believes about a job it has not seen.
         CROSS JOIN LATERAL (SELECT * FROM rows WHERE job_id = :job AND position = p.position LIMIT 1) r
         ORDER BY p.position
@@ -63,22 +64,16 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
         job=job_id,
         limit=limit,
     )
-    return [
-        DueRow(*row, again=None if again is None else {slot: DueDecision(*due) for slot, *due in again})  # type: ignore[misc]
-        for *row, again in found
-    ]
+    return [DueRow(*row[:-1], _again(row[-1])) for row in found.all()]
+
+
+def _again(listed: list[list[Any]] | None) -> dict[int, DueDecision] | None:
+    return None if listed is None else {slot: DueDecision(*due) for slot, *due in listed}
 
 
 def lease(connection: Connection, job_id: int, positions: Sequence[int], token: str, span: timedelta) -> None:
-    run(
-        connection,
-        """UPDATE pending SET token = :token, lease_until = now() + :span, attempts = attempts + 1
-           WHERE job_id = :job AND position = ANY(CAST(:positions AS int[]))""",
-        job=job_id,
-        positions=positions,
-        token=token,
-        span=span,
-    )
+    sql = f"UPDATE pending SET token = :token, lease_until = now() + :span, attempts = attempts + 1 WHERE {OF_ROWS}"
+    run(connection, sql, token=token, span=span, **of_rows(job_id, positions))
 
 
 def renew(connection: Connection, token: str, span: timedelta) -> None:
@@ -96,15 +91,8 @@ def take(connection: Connection, job_id: int, positions: Sequence[int], token: s
 
     The token alone would not do: a message that is delivered twice claims twice under one token.
     """
-    taken = run(
-        connection,
-        """DELETE FROM pending WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND token = :token
-           RETURNING position""",
-        job=job_id,
-        positions=positions,
-        token=token,
-    )
-    return set(taken.scalars())
+    sql = f"DELETE FROM pending WHERE {OF_ROWS} AND token = :token RETURNING position"
+    return set(run(connection, sql, token=token, **of_rows(job_id, positions)).scalars().all())
 
 
 def give_back(connection: Connection, token: str, *, crashed: bool) -> set[int]:

@@ -11,6 +11,7 @@ from razbor.contracts.keys import Reach
 from razbor.contracts.row import Clues, Parsed
 from razbor.store.database import copy, run
 from razbor.store.ledger import reach as within
+from razbor.store.ledger.places import OF_ROWS, of_rows
 
 
 class NewRow(NamedTuple):
@@ -69,7 +70,7 @@ def page(connection: Connection, job_id: int, start: int, stop: int, reach: Reac
         stop=stop,
         **within.parameters(reach),
     )
-    return [StoredRow(*row) for row in found]
+    return [StoredRow(*row) for row in found.all()]
 
 
 def find(
@@ -100,11 +101,5 @@ def find(
 
 
 def texts(connection: Connection, job_id: int, positions: Sequence[int]) -> list[str]:
-    found = run(
-        connection,
-        """SELECT text FROM rows
-           WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND text <> '' ORDER BY position""",
-        job=job_id,
-        positions=positions,
-    )
-    return list(found.scalars())
+    sql = f"SELECT text FROM rows WHERE {OF_ROWS} AND text <> '' ORDER BY position"
+    return list(run(connection, sql, **of_rows(job_id, positions)).scalars())

@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import run
-from razbor.store.ledger.decisions import Place
 from razbor.store.ledger.jobs import StoredJob
+from razbor.store.ledger.places import Place
 
 _SMALL_JOBS = "version_id = :version AND total < :small"
 _OF_LEARNER = "runs r JOIN jobs j ON j.id = r.job_id WHERE j.version_id = :version AND r.slot = :slot"

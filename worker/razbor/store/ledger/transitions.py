@@ -11,7 +11,7 @@ from razbor.contracts.errors import ConflictError
 from razbor.contracts.job import Lane
 from razbor.contracts.result import Reason, Status
 from razbor.store.database import dumps, run
-from razbor.store.ledger.decisions import Place
+from razbor.store.ledger.places import Place
 
 Move = Literal[
     "decide", "decide again", "recall", "answer", "undo", "correct", "send back", "cancel", "retry"
@@ -136,7 +136,7 @@ def record(
                 for ruling in own.values()
             ]
             changed = run(connection, _recording(move), job=job_id, version=version_id, rulings=dumps(lines))
-            recorded += [own[Place(*place)] for place in changed]
+            recorded += [own[Place(*place)] for place in changed.all()]
     return recorded
 
 

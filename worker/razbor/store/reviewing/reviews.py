@@ -15,9 +15,9 @@ from razbor.contracts.review import QueueDepth
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import MAX_ID, dumps, run
 from razbor.store.ledger import reach as within
+from razbor.store.ledger.places import OF_ROWS, of_rows
 
 FREE = "closed_at IS NULL AND (lease_until IS NULL OR lease_until < now())"
-_OF_ROWS = "job_id = :job AND position = ANY(CAST(:positions AS int[]))"
 
 
 class Replaced(NamedTuple):
@@ -69,20 +69,19 @@ def follow(connection: Connection, job_id: int, version: Version, positions: Col
             created_at = CASE WHEN old.closed_at IS NULL THEN old.created_at ELSE now() END, closed_at = NULL
         RETURNING position
         """,
-        job=job_id,
         task=version.task_id,
         version=version.id,
-        positions=sorted(positions),
+        **of_rows(job_id, sorted(positions)),
     )
-    if settled := set(positions) - set(opened.scalars()):
-        sql = f"UPDATE reviews SET closed_at = coalesce(closed_at, now()), token = NULL WHERE {_OF_ROWS}"
-        run(connection, sql, job=job_id, positions=sorted(settled))
+    if settled := set(positions) - set(opened.scalars().all()):
+        sql = f"UPDATE reviews SET closed_at = coalesce(closed_at, now()), token = NULL WHERE {OF_ROWS}"
+        run(connection, sql, **of_rows(job_id, settled))
 
 
 def lock_rows(connection: Connection, job_id: int, positions: Sequence[int]) -> set[int]:
     """Do it before changing their decisions. Returns the rows whose review is open, and in nobody's hands."""
-    sql = f"SELECT position, {FREE} FROM reviews WHERE {_OF_ROWS} FOR UPDATE"
-    return {position for position, free in run(connection, sql, job=job_id, positions=positions) if free}
+    sql = f"SELECT position, {FREE} FROM reviews WHERE {OF_ROWS} FOR UPDATE"
+    return {position for position, free in run(connection, sql, **of_rows(job_id, positions)) if free}
 
 
 def withdraw_all(connection: Connection, job_id: int) -> None:

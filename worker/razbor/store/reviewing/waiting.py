@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from razbor.labels.facts import Fact, fact_about
 from razbor.store.catalog.tasks import Learner
 from razbor.store.database import run
-from razbor.store.ledger.decisions import Place
+from razbor.store.ledger.places import OF_ROWS, Place, of_rows
 from razbor.store.reviewing.reviews import FREE
 from razbor.store.tables import UNDECIDED
 
@@ -90,14 +90,10 @@ def mark_checked(
         connection,
         f"""UPDATE decisions SET checked_by = :calibration
             WHERE job_id = :job AND slot = :slot AND checked_by <> :calibration AND state = 'review'
-              AND position = ANY(ARRAY(
-                  SELECT position FROM reviews
-                  WHERE job_id = :job AND position = ANY(CAST(:positions AS int[])) AND {FREE}
-                  FOR UPDATE SKIP LOCKED))
+              AND position = ANY(ARRAY(SELECT position FROM reviews WHERE {OF_ROWS} AND {FREE} FOR UPDATE SKIP LOCKED))
             RETURNING position, slot""",
-        job=job_id,
         slot=learner.slot,
-        positions=positions,
         calibration=learner.calibration,
+        **of_rows(job_id, positions),
     )
     return [Place(*place) for place in marked]

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from razbor.contracts.keys import Caller, Key
-from razbor.store.database import run
+from razbor.store.database import run, run_prepared
 
 _FIELDS = ", ".join(Caller.model_fields)
 _LIVE = f"SELECT {_FIELDS} FROM keys WHERE revoked_at IS NULL"
@@ -34,7 +34,7 @@ def revoke(connection: Connection, name: str) -> bool:
 
 
 def _caller(connection: Connection, sql: str, digest: str) -> Caller | None:
-    found = run(connection, sql, digest=digest).mappings().first()
+    found = run_prepared(connection, sql, digest=digest).mappings().first()
     return None if found is None else Caller.model_validate(found)
 
 
