@@ -13,7 +13,7 @@ from benchmarks.guards.office import Office, open_office
 from benchmarks.learning.judging import print_header, print_row
 
 from razbor import Job
-from razbor.kinds.options.reranking import reranked
+from razbor.kinds.catalog import answer_type
 from razbor.pipeline.jobs.results import version_of
 from razbor.store.ledger import decisions, jobs
 
@@ -104,8 +104,9 @@ def _given_the_truth(office: Office, job: Job, question: str, known: str) -> Fin
     with database.transaction() as connection:
         version = version_of(database, jobs.by_id(connection, job.id))
         slots = {learner.name: learner.slot for learner in version.learners}
+        answer = answer_type(version.learners[slots[question]].question)
         for result in (own for own in job.results() if own.row[question]):
             decision = decisions.of_row(connection, job.id, result.position)[slots[question]]
-            ranked = reranked(connection, version, decision, {slots[known]: result.row[known]})
+            ranked = answer.reranked(connection, version, decision, {slots[known]: result.row[known]})
             wrong.append(ranked.choice != result.row[question])
     return Finding(question, f"form, given the true {known}", wrong, [False], [False])

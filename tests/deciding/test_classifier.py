@@ -21,7 +21,7 @@ def classifier(topics):
 
 def test_a_stored_predictor_gives_the_same_results(topics, classifier):
     rows = topics.rows(100)
-    for own in (classifier, Classifier.of(Temperature(2.0), 12), Classifier.of(classifier.temperature, 12)):
+    for own in (classifier, Classifier(Temperature(2.0), 12), Classifier(classifier.temperature, 12)):
         restored = Classifier.from_bytes(own.to_bytes())
         assert (restored.method, restored.outcomes) == (own.method, own.outcomes)
         assert np.array_equal(rows.predicted_by(restored).probabilities, rows.predicted_by(own).probabilities)

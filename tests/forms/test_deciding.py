@@ -201,3 +201,35 @@ def test_a_purge_erases_a_request_for_every_question(client):
     client.learn(task, filled(20, seed=77))
     assert [own.labels for own in client.purge(row_id="77-3", task=task.name).tasks] == [1]
     assert [own.labels for own in client.report(task.name).task.questions.values()] == [19] * 3
+
+
+def test_rows_that_a_column_says_nothing_of_are_not_accepted_on_the_strength_of_the_others(client):
+    task = Task(name="districts", options=OPTIONS, model="none", reads=["район"], review=PROMISE)
+    history = [row | {"район": f"район {row['label']}"} for row in requests(600, vague=0.5)]
+    client.learn(task, history[40:] + [row | {"район": ""} for row in history[:40]])
+    for district, least in (("район {label}", 0.85), ("", 0.3), ("округ №{label}ский", 0.3)):
+        rows = [row | {"район": district.format(**row)} for row in requests(300, seed=1, vague=0.5)]
+        results = client.submit(task, rows).results(wait=True)
+        right = [own.answer == own.row["label"] for own in results if own.status == "accepted"]
+        assert len(right) > least * len(rows)
+        assert sum(right) > 0.93 * len(right)
+
+
+def test_one_text_from_two_districts_is_two_labels_also_in_two_imports(client):
+    task = form(reads=["Район"])
+    north, south = ({"text": "Нет воды", "Район": side, "crew": side} for side in ("north", "south"))
+    client.learn(task.changed(reads=()), [north], wait=False)
+    changed = [client.learn(task, [row], wait=False).changed for row in (north, south, north)]
+    assert (changed, client.report(task.name).task.labels) == ([1, 1, 0], 2)
+
+
+def test_having_no_embedder_is_pinned_too(new_settings):
+    with Client(new_settings(embedder="none")) as client:
+        client.learn(task := form(), filled(20))
+        assert client.task(task.name).embedder == "none"
+
+
+def test_a_report_holds_none_of_the_options_that_rows_bring(client):
+    task = Task(name="own options", model="none", embedder="none")
+    client.learn(task, [row | {"options": ["Иванов", "Петров"], "label": "Петров"} for row in requests(30)])
+    assert "Петров" not in client.report(task.name).model_dump_json()

@@ -77,3 +77,18 @@ def test_a_new_option_costs_only_its_own_question_the_fair_labels(client):
     swapped = {"options": {"north": "вторая бригада", "south": "первая бригада"}}
     with pytest.raises(ConflictError, match="had the key"):
         client.task(wider.changed(questions=wider.questions | {"crew": swapped}))
+
+
+def test_a_question_with_the_same_keys_and_other_words_starts_with_no_labels(client):
+    task = form()
+    client.learn(task, filled(30), wait=False)
+    client.task(task.changed(questions={"haste": {"options": {"north": "срочно", "south": "подождёт"}}}))
+    assert labels(client, task) == {"haste": (0, 0)}
+
+
+def test_a_questions_former_name_is_not_given_to_another(client):
+    task = form()
+    client.task(task)
+    client.task(task.changed(questions={"brigade": QUESTIONS["crew"]}))
+    with pytest.raises(ConflictError, match="both been used for one question"):
+        client.task(task.changed(questions={"brigade": QUESTIONS["crew"], "crew": {"options": OPTIONS}}))

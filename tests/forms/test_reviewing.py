@@ -4,6 +4,7 @@ import pytest
 
 from forms.city import ACCEPT, ASK, claimed, filled, form, states, truth
 from razbor.contracts.errors import ConflictError, InputError
+from samples import requests
 
 ROW = {"id": "17", "text": "ремонт дорог, благоустройство"}
 
@@ -166,3 +167,43 @@ def test_bad_audits_of_one_question_recall_that_question_alone(client):
     }
     assert recalled == {"crew"}
     assert job.status().questions["topic"]["accepted"] > 20
+
+
+def test_rows_that_one_question_makes_urgent_are_no_fair_sample_for_the_others(client):
+    task = form({"max_error": 0.05}, reviews={"topic": {"watch": ["пожар"]}})
+    fires = [row | {"text": f"пожар {row['text']}"} for row in filled(10, seed=1)]
+    client.submit(task, fires + filled(100)).wait()
+    answer_truly(client, task, 10)
+    questions = client.report(task.name).task.questions.values()
+    assert {(own.labels, own.fair_labels) for own in questions} == {(10, 0)}
+
+
+def test_a_blind_question_stays_blind_while_its_answer_can_be_undone(client):
+    task = form({"max_error": 0.05})
+    client.submit(task, [ROW]).wait()
+    review = claimed(client, task)
+    client.reviews.answer(review.id, review.token, {"topic": "waste"})
+    topic = client.reviews.renew(review.id, review.token).questions["topic"]
+    assert (topic.answer, topic.choice, topic.options[0].probability) == ("waste", None, None)
+
+
+def test_every_comment_reaches_the_reviewer_or_is_refused(client):
+    task = form()
+    job = client.submit(task, [ROW])
+    job.wait()
+    for question, comment in (("topic", "не дорога"), ("crew", "не наш район"), ("crew", "не наш район")):
+        client.correct("17", question=question, comment=comment, job=job.id)
+    with pytest.raises(ConflictError, match="comment was not stored"):
+        client.correct("17", question="crew", comment="и ещё", job=job.id)
+    assert claimed(client, task).comment == "не дорога\nне наш район"
+
+
+def test_a_question_that_gets_its_threshold_later_is_held_with_the_rest_of_an_unlike_job(client):
+    task, history = form({"max_error": 0.05}), filled(300)
+    client.learn(task, [row | {"department": ""} for row in history])
+    odd = [{"text": f"{row['text']} яма асфальт"} for row in requests(100, seed=2, keys=("lifts",))]
+    job = client.submit(task, odd + filled(200, seed=1))
+    job.wait()
+    client.learn(task, history)
+    assert client.report(task.name).task.questions["department"].threshold is not None
+    assert {own.questions["department"].status for own in job.results(wait=True)} == {"review"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from razbor.client.definitions import Definitions, RowsLike, TaskLike, given_from
 from razbor.client.session import Session
 from razbor.contracts.registry import Entry, RegistryChange, RegistryQuery
-from razbor.contracts.task import MatchTask
+from razbor.contracts.task import Task
 from razbor.contracts.validation import parse, storable
 from razbor.kinds.match import registry
 
@@ -22,7 +22,9 @@ class Registry:
         given = given_from(task)
         # These rows may be meant to mend the task's own file, so a fault in that must not stop them.
         version = self._definitions.version(
-            given.model_copy(update={"registry": None}) if isinstance(given, MatchTask) else given
+            given.model_copy(update={"registry": None})
+            if isinstance(given, Task) and given.registry_file
+            else given
         )
         table = self._definitions.table(version.task, rows)
         change = registry.update(self._database, version, table, replace=replace)

@@ -31,8 +31,11 @@ class Reach:
     """Only the jobs that were sent under this name."""
     routes: tuple[Route, ...] = ()
     """Only the rows that are on each of these."""
-    rows_only: bool = False
-    """Nothing of a job but its rows: not its counts, nor its idempotency key."""
+
+    @property
+    def rows_only(self) -> bool:
+        """It learns nothing of a job but those rows: not its counts, nor its idempotency key."""
+        return bool(self.routes)
 
     @property
     def has_every_row(self) -> bool:
@@ -42,7 +45,7 @@ class Reach:
         return self.tasks is None or task in self.tasks
 
     def on(self, route: Route | None) -> Self:
-        return self if route is None else replace(self, routes=(*self.routes, route), rows_only=True)
+        return self if route is None else replace(self, routes=(*self.routes, route))
 
 
 EVERYTHING = Reach()
@@ -68,7 +71,7 @@ class Caller(BaseModel):
     @property
     def reach(self) -> Reach:
         sender = self.name if self.own_jobs else None
-        return Reach(self.tasks, sender, rows_only=self.role == "reader").on(self.route)
+        return Reach(self.tasks, sender).on(self.route)
 
 
 class Key(Caller):

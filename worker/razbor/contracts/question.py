@@ -29,6 +29,10 @@ class Question(BaseModel):
         """How it is put to a person, if it has words of its own."""
         return None
 
+    def header(self, name: str) -> str:
+        """Of its column in a form's labelled files."""
+        return name
+
     @property
     def field_names(self) -> list[str]:
         """The parts of an answer that is an object."""
@@ -51,6 +55,9 @@ class OptionQuestion(Question):
     @property
     def text(self) -> str | None:
         return self.question
+
+    def header(self, name: str) -> str:
+        return self.column or name
 
     @model_validator(mode="after")
     def _always_names_keys(self) -> Self:

@@ -92,6 +92,10 @@ class Summary(BaseModel):
     informed_by: list[str] = Field(default=[], description="The other questions that help to decide it.")
     reads: list[str] = Field(default=[], description="The columns that help to decide it.")
     threshold: float | None = None
+    threshold_without_clues: float | None = Field(
+        default=None,
+        description="A row must also clear this one if any column in `reads` says nothing of it.",
+    )
     least_familiarity: float | None = Field(default=None, description="A row under it is `unfamiliar`.")
     unreliable: list[str] = Field(
         default=[],

@@ -34,7 +34,9 @@ class ReviewQuestion(BaseModel):
     fields: list[ReviewField] = Field(default=[], description="Riskiest first, unless blind.")
     choice: Answer | None
     confidence: float | None
-    answer: Answer | None = Field(description="What stands, and can be changed. Null if open or blind.")
+    answer: Answer | None = Field(
+        description="What stands, and can be changed. Null if open, or if it is hidden."
+    )
 
 
 class _HeldRow(BaseModel):

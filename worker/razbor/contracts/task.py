@@ -183,7 +183,7 @@ class FormTask(Task):
     def _questions_are_apart(self) -> Self:
         if odd := [name for name in self.questions if "=" in name]:
             raise ValueError(f"the question {odd[0]!r} cannot have `=` in its name")
-        columns = [fold(own.column or name) for name, own in self.questions.items()]
+        columns = [fold(own.header(name)) for name, own in self.questions.items()]
         if len(set(columns)) < len(columns) or len(set(map(fold, self.questions))) < len(columns):
             raise ValueError("two questions have the same name or `column`")
         if answers := [column for column in self.reads if fold(column) in columns]:

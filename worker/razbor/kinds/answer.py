@@ -1,7 +1,7 @@
 """How a question's answers are typed, compared and shown. They are stored as text, whatever their shape."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,6 +10,7 @@ from razbor.contracts.options import Options
 from razbor.contracts.question import Question
 from razbor.contracts.result import Answer, Details
 from razbor.contracts.review import ReviewField, ReviewOption
+from razbor.store.catalog.tasks import Version
 from razbor.store.ledger.decisions import Decision
 
 
@@ -61,6 +62,12 @@ class AnswerType(ABC):
 
     @abstractmethod
     def details(self, decision: Decision, own: Options | None) -> Details: ...
+
+    def reranked(
+        self, connection: Connection, version: Version, decision: Decision, answers: Mapping[int, str]
+    ) -> Decision:
+        """As it stands once people have given these answers, by slot, to the row's other questions."""
+        return decision
 
     @abstractmethod
     def offer(

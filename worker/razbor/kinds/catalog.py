@@ -1,4 +1,4 @@
-"""Which code serves which type. No other module asks what type a task or a question has."""
+"""Which code serves which type. The pipeline never asks what type a task or a question has."""
 
 from collections.abc import Callable
 from typing import Any

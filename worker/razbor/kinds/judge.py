@@ -29,6 +29,8 @@ class Verdict:
     passage: tuple[int, int] | None = None
     """Where the words that make it urgent start and end."""
     familiarity: float = math.inf
+    lacks_clues: bool = False
+    """A column that helps to decide it is empty, or has a value that the labels say nothing of."""
     keys: list[str] | None = None
     """What `probabilities` are of, if the task and the row do not tell."""
     scores: Floats | None = None
@@ -93,5 +95,7 @@ class Fit:
     """The slots whose probabilities correct its own."""
     columns: Sequence[int] = ()
     """Likewise, places in the task's `reads`."""
+    without_clues: Sequence[Verdict] = ()
+    """The `verdicts` as they would be with those columns empty."""
     related: Sequence[int] = ()
     links: bytes | None = None

@@ -136,19 +136,27 @@ def labels_of(facts: Sequence[Fact], terms: Terms) -> list[Label]:
 def _by_request(
     texts: Iterable[list[Fact]], clue_columns: Sequence[str]
 ) -> Iterator[tuple[UUID, list[Fact]]]:
-    """The facts that stand, by text and clues. An import replaces what earlier ones said of its texts."""
+    """The facts that stand, by text and clues."""
     for facts in texts:
-        if len(facts) > 1:
-            imports = (fact.stored_at for fact in facts if fact.job_id is None and fact.stored_at)
-            last = max(imports, default=None)
-            facts = [fact for fact in facts if fact.job_id is not None or fact.stored_at == last]
-        if not clue_columns:
-            yield facts[0].digest, facts
-            continue
         by_key: defaultdict[UUID, list[Fact]] = defaultdict(list)
-        for fact in facts:
+        for fact in facts if len(facts) == 1 else _not_replaced(facts, clue_columns):
             by_key[request_key(fact.digest, fact.clues, clue_columns)].append(fact)
         yield from by_key.items()
+
+
+def _not_replaced(facts: list[Fact], clue_columns: Sequence[str]) -> list[Fact]:
+    """Of one text. An import replaces what earlier ones said of it with the same clues, or with fewer."""
+    clues = [frozenset(own for own in (fact.clues or {}).items() if own[0] in clue_columns) for fact in facts]
+    imported: dict[frozenset[tuple[str, str]], datetime] = {}
+    for fact, own in zip(facts, clues, strict=True):
+        if fact.job_id is None and fact.stored_at:
+            imported[own] = max(fact.stored_at, imported.get(own, fact.stored_at))
+    last = {own: max(at for other, at in imported.items() if own <= other) for own in imported}
+    return [
+        fact
+        for fact, own in zip(facts, clues, strict=True)
+        if fact.job_id is not None or fact.stored_at == last.get(own)
+    ]
 
 
 def _last_answers(given: list[Fact]) -> list[Fact]:

@@ -40,10 +40,6 @@ class Classifier:
     join: Join | None = None
 
     @staticmethod
-    def of(temperature: Temperature, options: int) -> "Classifier":
-        return Classifier(temperature, options)
-
-    @staticmethod
     def from_bytes(packed: bytes) -> "Classifier":
         return unpack(Classifier, packed)
 

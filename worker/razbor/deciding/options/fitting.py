@@ -147,7 +147,7 @@ def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) ->
     losses = row_losses(held_out, answers)[answers >= 0]
     named = {"temperature": float(losses.mean())} if len(losses) else {}
     return ClassifierFit(
-        Classifier.of(fitted, scores.shape[1]), np.arange(len(answers)), np.exp(held_out), named
+        Classifier(fitted, scores.shape[1]), np.arange(len(answers)), np.exp(held_out), named
     )
 
 

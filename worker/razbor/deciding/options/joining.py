@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from razbor.deciding.inputs import Floats, Ints
+from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.options.hints.categories import CategoryColumn
 from razbor.deciding.options.hints.cells import Cells
 from razbor.deciding.options.hints.chain import Chain
@@ -17,7 +17,7 @@ from razbor.deciding.options.hints.counting import UNKNOWN
 from razbor.deciding.options.hints.free_text import TextColumn
 from razbor.deciding.options.hints.informants import Informant
 from razbor.deciding.options.hints.linking import fit_links
-from razbor.deciding.options.hints.weighing import Labels
+from razbor.deciding.options.hints.weighing import LabelArrays
 from razbor.deciding.options.links import Links
 
 
@@ -68,11 +68,20 @@ class Join:
             joined = step.correct(joined, cells[step.column])
         return joined
 
+    def lacks_clues(self, clues: Sequence[Sequence[str]], rows: int) -> Mask:
+        """By row: whether any column that it uses says nothing."""
+        lacking = np.zeros(rows, bool)
+        for column in self.columns:
+            cells, steps = Cells(clues[column]), (own for own in self._column_steps if own.column == column)
+            lacking |= ~np.any([step.speaks(cells) for step in steps], axis=0)
+        return lacking
+
 
 @dataclass(frozen=True)
 class JoinFit:
     join: Join | None  # None where nothing helps
     probabilities: Floats  # [judged, outcomes], out of fold
+    without_columns: Floats  # likewise
     links: Links
 
 
@@ -88,19 +97,23 @@ def fit_joins(stages: Mapping[int, FirstStage], clues: Sequence[Sequence[str]]) 
 def _fit_join(stage: FirstStage, others: Mapping[int, FirstStage], columns: Mapping[int, Cells]) -> JoinFit:
     judged = stage.requests[stage.judged]
     if not len(judged) or not (others or columns):
-        return JoinFit(None, stage.opinions[judged], Links())
+        return JoinFit(None, stage.opinions[judged], stage.opinions[judged], Links())
     groups = np.unique(stage.groups, return_inverse=True)[1]
-    labels = Labels(stage.answers.astype(np.int64), groups, stage.judged, stage.opinions.shape[1])
+    labels = LabelArrays(stage.answers.astype(np.int64), groups, stage.judged, stage.opinions.shape[1])
     answers = {slot: _answers_at(other, stage.requests) for slot, other in others.items()}
     chain = Chain(stage.opinions[judged], labels)
+    questions = chain.add_questions(answers, {slot: other.opinions for slot, other in others.items()}, judged)
+    without_columns = chain.probabilities
     # Columns come after the questions, which read the same text and could undo what a column has ruled out.
     join = Join(
-        chain.add_questions(answers, {slot: other.opinions for slot, other in others.items()}, judged),
+        questions,
         chain.add_categories(columns, stage.requests, stage.words),
         chain.add_texts(columns, stage.requests, stage.words),
     )
     links = fit_links(answers, chain.probabilities, labels)
-    return JoinFit(join if join.informants or join.columns else None, chain.probabilities, links)
+    return JoinFit(
+        join if join.informants or join.columns else None, chain.probabilities, without_columns, links
+    )
 
 
 def _answers_at(stage: FirstStage, requests: Ints) -> Ints:

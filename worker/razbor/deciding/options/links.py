@@ -7,7 +7,7 @@ import numpy as np
 
 from razbor.deciding.inputs import Floats
 from razbor.deciding.options.hints.correction import corrected
-from razbor.deciding.options.hints.counts import Counts
+from razbor.deciding.options.hints.counts import Cooccurrences
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Link:
     """`weights` and `gains`, in nats a row, have an entry for coming after each earlier link, then one for alone."""
 
     slot: int
-    counts: Counts
+    counts: Cooccurrences
     weights: Floats
     gains: Floats
 

@@ -1,7 +1,7 @@
 """Answers that are an option's key."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import ClassVar
@@ -14,6 +14,7 @@ from razbor.contracts.question import OptionQuestion, Question
 from razbor.contracts.result import Answer, Details
 from razbor.contracts.review import ReviewOption
 from razbor.kinds.answer import AnswerType, Offer
+from razbor.store.catalog.tasks import Version
 from razbor.store.ledger.decisions import Decision
 
 _SPREADSHEET_WORDS = {"истина": "true", "ложь": "false"}
@@ -65,8 +66,8 @@ class Choice(AnswerType):
         keys = f" The keys are: {', '.join(self.outcomes(own)[:_KEYS_SHOWN])}." if self.options(own) else ""
         return f"An answer is an option's key or its words, or `none`.{keys}"
 
-    def category(self, answer: str) -> str:
-        return answer
+    def category(self, answer: str) -> str | None:
+        return answer if self.question.shared_options else None
 
     def meaning(self) -> object:
         return self.yes_no, self.question.question, set(self.question.shared_options or ())
@@ -99,6 +100,17 @@ class Choice(AnswerType):
         # The last key, "none of these", has a probability only once it has been learned.
         shares = decision.probabilities
         return {"probabilities": dict(zip(self.outcomes(own), shares, strict=False)) if shares else None}
+
+    def reranked(
+        self, connection: Connection, version: Version, decision: Decision, answers: Mapping[int, str]
+    ) -> Decision:
+        from razbor.kinds.options.reranking import reranked
+
+        given = {
+            slot: choice_of(version.learners[slot].question).outcomes(None).index(key)
+            for slot, key in answers.items()
+        }
+        return reranked(connection, version.task_id, decision, self.outcomes(None), given)
 
     def offer(
         self, connection: Connection, task_id: int, decision: Decision, own: Options | None, *, blind: bool

@@ -36,6 +36,7 @@ _LEAST_URGENT_EXAMPLES = 5
 _LEAST_CALM_LABELS = 20
 _MOST_URGENT_LABELS = 2_000
 _PREDICTED_AT_ONCE = 2_000
+_REPEAT_COSINE = 0.6
 
 
 def fit_options(
@@ -105,16 +106,24 @@ class _Fitter:
         examples = Counter(label.answer for label in found)
         unlearned = [key for key in answer.question.review.always if examples[key] < _LEAST_URGENT_EXAMPLES]
         said = Prediction(joined.probabilities, [classifier.method] * len(judged), fit.familiarity)
+        verdicts, without_clues = verdicts_of(answer, judged, said, fit.probabilities), []
         informants = join.informants if join else []
+        if join and join.columns:
+            unaided = replace(said, probabilities=joined.without_columns)
+            without_clues = verdicts_of(answer, judged, unaided, fit.probabilities)
+            lacking = join.lacks_clues(clues_of(judged, self.version.task.clue_columns), len(judged))
+            for row in np.flatnonzero(lacking):
+                verdicts[row].lacks_clues = True
         return Fit(
             Fitted(classifier.to_bytes(), self.embedder, unlearned=unlearned),
             classifier.method,
             judged,
-            verdicts_of(answer, judged, said, fit.probabilities),
+            verdicts,
             fit.losses,
             learned_none=classifier.outcomes > len(answer.options(None)),
             informants=informants,
             columns=join.columns if join else [],
+            without_clues=without_clues,
             related=sorted({*informants, *joined.links.slots}),
             links=pack(joined.links) if joined.links.slots else None,
         )
@@ -156,7 +165,10 @@ def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, labelled: Ints) -> 
         others = np.setdiff1d(np.arange(len(texts)), labelled)
         for start in range(0, len(others), _PREDICTED_AT_ONCE):
             some = others[start : start + _PREDICTED_AT_ONCE]
-            opinions[some] = np.exp(stacker.log_probabilities(signals.evidence(texts.take(some))))
+            evidence = signals.evidence(texts.take(some))
+            # Of a repeat of its own label it would tell the answer that the other questions hold out.
+            new = evidence.nearest[..., 0].max(axis=1) < _REPEAT_COSINE
+            opinions[some[new]] = np.exp(stacker.log_probabilities(evidence))[new]
     return opinions
 
 

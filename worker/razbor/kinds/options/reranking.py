@@ -1,37 +1,33 @@
 """A question's options ranked again, once a person has answered another question about the row."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from cachetools import LRUCache, cached
 from sqlalchemy import Connection
 
+from razbor.contracts.errors import CalibrationError
 from razbor.deciding.options.links import Links
 from razbor.deciding.packing import unpack
 from razbor.kinds.judge import DECIMALS
-from razbor.kinds.options.answers import choice_of
-from razbor.store.catalog.tasks import Version
 from razbor.store.learning import calibrations
 from razbor.store.ledger.decisions import Decision
 
 
 def reranked(
-    connection: Connection, version: Version, decision: Decision, answers: Mapping[int, str]
+    connection: Connection, task_id: int, decision: Decision, keys: Sequence[str], given: Mapping[int, int]
 ) -> Decision:
-    """By the calibration that made the decision. `answers` are by slot."""
+    """By the calibration that made the decision. `given` has, by slot, the places of other questions' answers."""
     if decision.calibration is None or decision.probabilities is None:
         return decision
-    if (links := _links(connection, version.task_id, decision.calibration, decision.slot)) is None:
+    if (links := _links(connection, task_id, decision.calibration, decision.slot)) is None:
         return decision
-    keys = {
-        slot: choice_of(version.learners[slot].question).outcomes(None) for slot in (*answers, decision.slot)
-    }
-    given = {slot: keys[slot].index(answer) for slot, answer in answers.items()}
     shares = links.reranked(np.array(decision.probabilities), given).astype(np.float64).round(DECIMALS)
     return decision._replace(
         probabilities=shares.tolist(),
-        choice=keys[decision.slot][shares.argmax()],
+        choice=keys[int(shares.argmax())],
         confidence=float(shares.max()),
     )
 
@@ -39,4 +35,7 @@ def reranked(
 @cached(LRUCache(64), key=lambda connection, *which: (connection.engine, *which), lock=threading.Lock())
 def _links(connection: Connection, task_id: int, calibration: int, slot: int) -> Links | None:
     stored = calibrations.links(connection, task_id, calibration, slot)
-    return None if stored is None else unpack(Links, stored)
+    # A card in the first order is better than none.
+    with suppress(CalibrationError):
+        return None if stored is None else unpack(Links, stored)
+    return None

@@ -114,16 +114,18 @@ class QuestionJudge:
             join.probabilities(alone.probabilities, others, clues) if join else alone.probabilities.copy()
         )
         by_text, familiarity = alone.probabilities.copy(), alone.familiarity
+        lacking = join.lacks_clues(clues, len(rows)) if join else np.zeros(len(rows), bool)
         for index, label in labels.items():
             if index < len(rows) and familiarity is not None:
                 probabilities[index] = by_text[index] = self._as_repeat(probabilities[index], label)
-                familiarity[index] = np.inf
+                familiarity[index], lacking[index] = np.inf, False
         verdicts = verdicts_of(
             self._answer, rows, Prediction(probabilities, alone.paths, familiarity), by_text
         )
         for index in np.flatnonzero(~np.isfinite(probabilities.sum(axis=1))).tolist():
             verdicts[index].error = "the model gave no usable score"
-        for row, verdict in zip(rows, verdicts, strict=True):
+        for row, verdict, lacks_clues in zip(rows, verdicts, lacking.tolist(), strict=True):
+            verdict.lacks_clues = lacks_clues
             if self._answer.ordered:
                 verdict.score = self._answer.score(
                     verdict.probabilities[: len(self._answer.options(row.options))]

@@ -47,7 +47,7 @@ def status_of(connection: Connection, job: StoredJob) -> JobStatus:
     untested = [
         untested_rows(connection, [(version, own)] if reasons else [], job.id) for own in version.learners
     ]
-    in_runs = runs.of_job(connection, job.id) if job.screened else {}
+    in_runs = runs.of_job(connection, job.id)
 
     def advice(t: Translator) -> str | None:
         said = [

@@ -56,6 +56,13 @@ class Assessment:
     def threshold(self, max_error: float) -> Threshold:
         return self._test(self.fair, max_error)
 
+    def threshold_without_clues(self, max_error: float) -> float | None:
+        """The rows that a column settles leave room for errors among the rest. A job may have only the rest."""
+        if not self.fit.without_clues:
+            return None
+        unaided = Assessment.of(self.answer_type, replace(self.fit, verdicts=self.fit.without_clues))
+        return replace(unaided, acceptable=self.acceptable).threshold(max_error).value
+
     def pool_thresholds(self, pools: Collection[str], max_error: float) -> dict[str, float]:
         """By pool, the threshold that holds among its own labels, if one does."""
         tested = {
@@ -99,6 +106,9 @@ class Assessment:
             threshold = policy.min_confidence
         cleared = self.acceptable[rows] & (confidence >= (np.inf if threshold is None else threshold))
         cleared &= self.familiarity[rows] >= (summary.least_familiarity or -np.inf)
+        if summary.threshold is not None:
+            lacking = np.array([self.fit.verdicts[row].lacks_clues for row in rows])
+            cleared &= ~lacking | (confidence >= (summary.threshold_without_clues or np.inf))
         chosen = [self.answer_type.category(self.fit.verdicts[row].choice) for row in rows]
         accepted = cleared & [key not in summary.unreliable for key in chosen]
         return Quality.model_validate(

@@ -32,7 +32,7 @@ def import_file(database: Database, version: Version, given: RuJevCalibration) -
     if given.biases and not given.biases.keys() & set(words):
         raise InputError("None of the file's biases is for the words of one of this task's options.")
     biases = np.array([given.biases.get(option, 0.0) for option in words]) if words else None
-    state = Classifier.of(Temperature(given.temperature, biases), len(words)).to_bytes()
+    state = Classifier(Temperature(given.temperature, biases), len(words)).to_bytes()
     with database.transaction() as connection:
         calibrations.add(
             connection, version, {0: Part(Fitted(state), Summary(method="imported", guarded=True))}

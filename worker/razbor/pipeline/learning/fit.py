@@ -9,7 +9,9 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
+from razbor.contracts.model import NO_MODEL
 from razbor.contracts.report import Summary
+from razbor.contracts.result import Reason
 from razbor.kinds.catalog import answer_type, predictor_of
 from razbor.kinds.judge import Fit, Lesson, Verdict
 from razbor.labels import pools
@@ -106,7 +108,9 @@ def _finish(
         if parts and not any(kept):
             number = calibrations.add(connection, version, parts)
             if version.task.embedder is None:
-                tasks.pin_embedder(connection, version.id, next(iter(parts.values())).fitted.embedder)
+                tasks.pin_embedder(
+                    connection, version.id, next(iter(parts.values())).fitted.embedder or NO_MODEL
+                )
             logger.info("task.calibrated", extra={"task": version.task.name, "calibration": number})
         fits.finish(connection, version, list(map(Counts.of, found)), fault)
         notices.send(connection)
@@ -130,7 +134,8 @@ def _keeps_older(connection: Connection, version: Version, learner: Learner, new
 def _awaited(connection: Connection, version: Version, learner: Learner) -> frozenset[str]:
     """The pools that wait for a threshold of their own."""
     in_runs = map(pools.of_run, runs.unfinished(connection, version, learner))
-    return frozenset({*waiting.by_pool(connection, learner, pools.UNTESTED), *in_runs})
+    untested = waiting.by_pool(connection, learner, (*pools.UNTESTED, Reason.UNCALIBRATED))
+    return frozenset({*untested, *in_runs}) - pools.OF_LANES
 
 
 def fit_labels(database: Database, version: Version, found: BySlot, embedder: str) -> NewCalibration:
@@ -178,6 +183,7 @@ def _assessed(
         strict, summary.skipped = assessment.with_unanswered(*skipped), len(skipped[0])
         tested = strict.threshold(target)
         summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
+        summary.threshold_without_clues = assessment.threshold_without_clues(target)
         with database.transaction() as connection:
             open_pools = {*lesson.awaited, *waiting.by_pool(connection, learner, pools.REJECTED)}
         if tested.value is not None:

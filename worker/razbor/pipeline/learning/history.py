@@ -9,7 +9,7 @@ from typing import Any
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
-from razbor.contracts.question import OptionQuestion, Question
+from razbor.contracts.question import Question
 from razbor.contracts.result import Answer
 from razbor.contracts.table import NO_COLUMN, ColumnNames, Record, Table, fold
 from razbor.contracts.task import Task
@@ -125,9 +125,7 @@ class _Answers:
 
     @property
     def _header(self) -> str:
-        return (
-            (self.question.column if isinstance(self.question, OptionQuestion) else None) or self.name or ""
-        )
+        return self.question.header(self.name or "")
 
     def _column(self, columns: Collection[str]) -> str | None:
         """Its own or, in razbor's output that has none, that of its answers."""

@@ -91,19 +91,22 @@ def _news(
     stored = labels.facts(connection, version.task_id, learner.question_id, content=False)
     imported = [fact for fact in stored if fact.job_id is None]
     known_ids = {(fact.digest, fact.external_id) for fact in imported}
-    earlier = {label.digest: label for label in labels_of(imported, Terms())}
+    by_clues = Terms(clue_columns=version.task.clue_columns)
+    earlier = {label.key: label for label in labels_of(imported, by_clues)}
+    by_text = {label.digest: label for label in earlier.values()}
     same_question = terms_of(connection, version, learner).same_question or ()
     new: list[Fact] = []
     changed = 0
-    for label in labels_of(read, Terms()):
+    for label in labels_of(read, by_clues):
         facts = [
             fact._replace(version_id=version.id, question_id=learner.question_id) for fact in label.requests
         ]
-        if (old := earlier.get(label.digest)) is not None:
+        if (old := earlier.get(label.key) or by_text.get(label.digest)) is not None:
             before = old.fact if keep_dates else old.fact._replace(dated=None)
             checked = relabelled or before.version_id in same_question
             facts = _restated(facts, before, checked=checked, same=old.answer == label.answer)
-            if _said(facts, label.answer, same_question) == _said(old.requests, old.answer, same_question):
+            said = _said(facts, label.answer, same_question)
+            if old.key == label.key and said == _said(old.requests, old.answer, same_question):
                 unknown_id = any(
                     fact.external_id and (fact.digest, fact.external_id) not in known_ids for fact in facts
                 )
@@ -111,7 +114,7 @@ def _news(
                 continue
         new += facts
         changed += 1
-    unsorted = {digest for digest, old in earlier.items() if old.fact.source == "history"}
+    unsorted = {old.digest for old in earlier.values() if old.fact.source == "history"}
     sorted_texts = _sorted_texts(connection, learner, {fact.digest for fact in new if fact.chance} - unsorted)
     return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in new], changed
 
@@ -136,7 +139,6 @@ def _said(facts: Sequence[Fact], answer: str, same_question: Collection[int]) ->
     """What an import says of a text, as far as its label goes."""
     return (
         answer,
-        {(own.answer, str(own.clues)) for own in facts if own.clues},
         facts[-1].source,
         facts[-1].version_id in same_question,
         max((own.dated for own in facts if own.dated), default=None),

@@ -58,10 +58,8 @@ def similar_labels(
     """A blind card has none: the model learned from them, so they hint at it."""
     with database.transaction() as connection:
         case = _case(connection, review := _held(connection, review_id, token, reach))
-    # What was answered under this claim may be undone, and is then asked again.
-    answered = [case.decisions[own.slot]._replace(state=own.state) for own in review.replaced]
-    asked = case.open_slots + [own.slot for own in answered]
-    if not asked or cards.hidden_slots(case) or any(own.blind for own in answered):
+    asked = case.open_slots + [own.slot for own in review.replaced]
+    if not asked or cards.hidden_slots(review, case):
         return []
     learner = case.version.learners[asked[0] if question is None else case.slot_named(question)]
     if not (answer := answer_type(learner.question)).choices(None):

@@ -17,13 +17,15 @@ from razbor.store.ledger.decisions import Decision
 from razbor.store.reviewing.reviews import StoredReview
 
 
-def hidden_slots(case: Case) -> set[int]:
-    """The blind questions, and those whose choice would hint at them, as a theme does at its category."""
-    blind = {own.slot for own in case.decisions if own.blind}
+def hidden_slots(review: StoredReview, case: Case) -> set[int]:
+    """The blind questions, and those whose choice would hint at them, as a theme does at its category.
+
+    One that was answered under this claim stays blind, since an undo asks it again.
+    """
+    answered = [case.decisions[own.slot]._replace(state=own.state) for own in review.replaced]
+    blind = {own.slot for own in (*case.decisions, *answered) if own.blind}
     hinting = {own.slot for own in case.version.learners if not blind.isdisjoint(own.related)}
-    hinting.update(*(case.version.learners[slot].related for slot in blind))
-    # A person's answer is no opinion of the model's.
-    return blind | {slot for slot in hinting if case.decisions[slot].state != "reviewed"}
+    return blind.union(hinting, *(case.version.learners[slot].related for slot in blind))
 
 
 def present(
@@ -36,7 +38,7 @@ def present(
 ) -> Review:
     if first_sight:
         _draw_blind(connection, case)
-    row, task, hidden = case.row, case.version.task, hidden_slots(case)
+    row, task, hidden = case.row, case.version.task, hidden_slots(review, case)
     given = {own.slot: own.answer for own in case.decisions if own.state == "reviewed" and own.answer}
     questions = [
         _question(connection, case, own, hidden, given | dict(supposed or {})) for own in case.decisions
@@ -47,7 +49,7 @@ def present(
         # The row comes from an earlier run's output, which holds the model's opinion.
         columns = {name: cell for name, cell in columns.items() if not is_outcome(name)}
     passage = first.passage and text_with_clues(row, task.clue_columns)[slice(*first.passage)]
-    returned = any(case.decisions[slot].reason == Reason.RETURNED for slot in case.open_slots)
+    returned = [slot for slot in case.open_slots if case.decisions[slot].reason == Reason.RETURNED]
     shown_already = (row.text, row.external_id, row.question)
     asked = dict(questions[0])
     if task.is_form:
@@ -69,7 +71,7 @@ def present(
         text=row.text,
         columns={name: cell for name, cell in columns.items() if cell not in shown_already},
         passage=None if passage == row.text.strip() else passage,
-        comment=feed.last_comment(connection, review.job_id, review.position) if returned else None,
+        comment="\n".join(feed.comments(connection, review.job_id, review.position, returned)) or None,
         **asked,
     )
 
@@ -96,11 +98,9 @@ def _question(
 ) -> ReviewQuestion:
     learner, blind = case.version.learners[decision.slot], decision.slot in hidden
     telling = {slot: key for slot, key in given.items() if slot in learner.related}
-    if telling and not blind:
-        from razbor.kinds.options.reranking import reranked
-
-        decision = reranked(connection, case.version, decision, telling)
     answer = answer_type(learner.question)
+    if telling and not blind:
+        decision = answer.reranked(connection, case.version, decision, telling)
     offer = answer.offer(connection, case.version.task_id, decision, case.row.options, blind=blind)
     return ReviewQuestion(
         type=learner.question.type,
@@ -112,5 +112,6 @@ def _question(
         fields=offer.fields,
         choice=None if blind else answer.shown(decision.choice),
         confidence=None if blind else decision.confidence,
-        answer=None if blind else answer.shown(decision.answer),
+        # A person's answer is no opinion of the model's.
+        answer=None if blind and decision.state != "reviewed" else answer.shown(decision.answer),
     )

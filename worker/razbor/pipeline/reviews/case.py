@@ -43,6 +43,11 @@ class Case:
     def open_slots(self) -> list[int]:
         return [own.slot for own in self.decisions if own.state == "review"]
 
+    def is_hurried(self, slot: int) -> bool:
+        """Whether another question has put the row further ahead in the queue than this one would."""
+        ranks = [own.rank for own in self.decisions if own.rank is not None]
+        return min(ranks, default=None) != self.decisions[slot].rank
+
     def slot_named(self, name: str) -> int:
         for learner in self.version.learners:
             if learner.name is not None and fold(learner.name) == fold(name):
@@ -123,6 +128,13 @@ class Changes:
         else:
             fact = fact_about(case.row, key, "review", blind=decision.blind, chance=decision.chance)
             fact = fact._replace(reason=decision.reason, pool=decision.pool, lot=decision.lot)
+            if decision.lot is not None and case.is_hurried(slot):
+                # It came out of its pool's random order, like an urgent one. A recalled one must keep its reason.
+                fact = (
+                    fact._replace(chance=0)
+                    if fact.reason == Reason.RECALLED
+                    else fact._replace(reason=Reason.URGENT)
+                )
         self._facts.append(fact._replace(slot=slot, question_id=case.version.learners[slot].question_id))
 
     def send_back(self, slot: int) -> None:

@@ -12,6 +12,7 @@ from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
 from razbor.store.ledger import jobs, rows
+from razbor.store.ledger.feed import comments
 from razbor.store.reviewing import reviews
 
 
@@ -48,6 +49,11 @@ def correct(database: Database, correction: Correction, by: str, reach: Reach) -
         if changed:
             reviews.follow(connection, job_id, case.version, [position])
             changes.publish()
+        elif correction.comment and correction.comment not in comments(
+            connection, job_id, position, list(keys)
+        ):
+            stands = "is in review" if correction.answer is None else "has that answer"
+            raise ConflictError(f"Row {correction.id!r} {stands} already, so the comment was not stored.")
         names = {case.version.learners[slot].name for slot in keys}
         return [event for event in feed.history(connection, job_id, position) if event.question in names][-1]
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -9,6 +10,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import ConflictError, ForbiddenError, ModelError
 from razbor.contracts.model import NONE_NAME, ModelRef
+from razbor.contracts.question import Question
 from razbor.contracts.task import Task
 from razbor.kinds.catalog import answer_type, predictor_of
 from razbor.pipeline.learning.task_labels import count_labels
@@ -77,19 +79,27 @@ def _question_ids(task: Task, earlier: Sequence[Version]) -> list[int | None]:
     So labels outlive a renaming, and the change from one question to a form.
     """
     by_name = {own.name: own.question_id for version in earlier for own in version.learners}
-    live = _live(earlier)
-    current = {own.name: own.question_id for own in live.learners} if live else {}
-    ids: dict[str | None, int] = {}
-    for known in (current, by_name):
-        for name in task.asked:
-            if name in known and name not in ids and known[name] not in ids.values():
-                ids[name] = known[name]
+    ids, live = {name: by_name[name] for name in task.asked if name in by_name}, _live(earlier)
+    for name, twin in combinations(ids, 2):
+        if ids[name] == ids[twin]:
+            raise ConflictError(
+                f"The names {name!r} and {twin!r} have both been used for one question, so its labels and its "
+                "readers' keys would fit either. Give the new question a name that the task has never had."
+            )
     for name, question in task.asked.items():
         for other in live.learners if live else ():
             free = name not in ids and other.question_id not in ids.values()
-            if free and answer_type(other.question).meaning() == answer_type(question).meaning():
+            if free and _ask_the_same(other.question, question):
                 ids[name] = other.question_id
     return [ids.get(name) for name in task.asked]
+
+
+def _ask_the_same(one: Question, other: Question) -> bool:
+    """The options' words too: keys such as 1, 2 and 3 fit many questions."""
+    return (
+        one.shared_options == other.shared_options
+        and answer_type(one).meaning() == answer_type(other).meaning()
+    )
 
 
 def _check_successor(connection: Connection, live: Version, task: Task, ids: Sequence[int | None]) -> None:

@@ -124,17 +124,7 @@ class BatchWorker:
             guards = fitted.get(learner.slot, Fitted(b""))
             # With no audits the user has chosen to trust the labels: an unlike job is warned of, and not held.
             run = runs.get(learner.slot) if share else None
-            rules.append(
-                Rules(
-                    learner,
-                    job.lane,
-                    run,
-                    guards.least_familiarity,
-                    guards.unreliable,
-                    share,
-                    recent[learner.slot],
-                )
-            )
+            rules.append(Rules(learner, job.lane, run, guards, share, recent[learner.slot]))
 
         started = time.monotonic()
         job_pace = self._pace_of(job.id, version.calibration)

@@ -1,6 +1,6 @@
 """From verdicts to rulings, by each question's policy. Nothing here touches the database."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from razbor.kinds.catalog import answer_type
 from razbor.kinds.judge import Verdict
 from razbor.labels import pools
 from razbor.store.catalog.tasks import Learner, Version
+from razbor.store.learning.calibrations import Fitted
 from razbor.store.ledger.pending import DueDecision, DueRow
 from razbor.store.ledger.transitions import Referral, Ruling
 
@@ -29,8 +30,7 @@ class Rules:
     learner: Learner
     lane: Lane
     run: int | None
-    least_familiarity: float | None
-    unreliable: Collection[str]
+    guards: Fitted
     audit_share: float
     recent_confidences: Sequence[float]
 
@@ -133,9 +133,12 @@ def _floor(learner: Learner, pool: str | None) -> float | None:
 
 
 def _doubt(rules: Rules, answer: AnswerType, verdict: Verdict, floor: float | None) -> Reason | None:
-    if rules.least_familiarity is not None and verdict.familiarity < rules.least_familiarity:
+    guards = rules.guards
+    if guards.least_familiarity is not None and verdict.familiarity < guards.least_familiarity:
         return Reason.UNFAMILIAR
-    if floor is None or verdict.confidence < floor or answer.category(verdict.choice) in rules.unreliable:
+    if floor is not None and verdict.lacks_clues and rules.learner.question.review.target is not None:
+        floor = max(floor, guards.threshold_without_clues or np.inf)
+    if floor is None or verdict.confidence < floor or answer.category(verdict.choice) in guards.unreliable:
         return Reason.LOW_CONFIDENCE
     return None
 

@@ -52,23 +52,23 @@ class Screening:
 
     def runs_of(self, job: StoredJob, version: Version) -> dict[int, int]:
         """By slot, the run that the job is in, for the questions that need a threshold of its own."""
-        own_run = None
-        if not job.screened:
-            if not _screened_for(version):
-                return {}
-            if job.total >= OWN_CHECK_ROWS:
-                own_run = job.id if self._is_unlike(version, self._sample(job), JOB_ALARM) else None
-            elif (
-                (own_run := self._stream_run(job, version)) is None
-                or job.id < own_run
-                or self._is_usual(job, version)
-            ):
-                # Not noted, since a single row must not pay for a write.
-                return {}
-        with self._database.transaction() as connection:
-            if not job.screened:
-                runs.set_screened(connection, job, own_run, [own.slot for own in _screened_for(version)])
+        if not job.screened and _screened_for(version):
+            self._screen(job, version)
+        with self._database.autocommit() as connection:
             return runs.of_job(connection, job.id)
+
+    def _screen(self, job: StoredJob, version: Version) -> None:
+        if job.total >= OWN_CHECK_ROWS:
+            own_run = job.id if self._is_unlike(version, self._sample(job), JOB_ALARM) else None
+        elif (
+            (own_run := self._stream_run(job, version)) is None
+            or job.id < own_run
+            or self._is_usual(job, version)
+        ):
+            # Not noted, since a single row must not pay for a write.
+            return
+        with self._database.transaction() as connection:
+            runs.set_screened(connection, job, own_run, [own.slot for own in _guarded(version)])
 
     def _sample(self, job: StoredJob) -> list[str]:
         """From all of the job, since a file may be sorted. Every worker draws the same."""
@@ -147,5 +147,10 @@ class Screening:
         )
 
 
+def _guarded(version: Version) -> list[Learner]:
+    """A job that is unlike the labels is so for all of these, also those that get a threshold only later."""
+    return [own for own in version.learners if own.question.review.target and own.question.shared_options]
+
+
 def _screened_for(version: Version) -> list[Learner]:
-    return [own for own in version.learners if own.threshold is not None and own.question.shared_options]
+    return [own for own in _guarded(version) if own.threshold is not None]

@@ -25,6 +25,7 @@ class Fitted:
     unlearned: list[str] = field(default_factory=list)
     least_familiarity: float | None = None
     unreliable: list[str] = field(default_factory=list)
+    threshold_without_clues: float | None = None
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,12 @@ def fitted(connection: Connection, version: Version) -> dict[int, Fitted]:
     ):
         summary, embedder = Summary.model_validate(stored), ModelRef(name, revision) if name else None
         parts[slot] = Fitted(
-            state or b"", embedder, summary.unlearned, summary.least_familiarity, summary.unreliable
+            state or b"",
+            embedder,
+            summary.unlearned,
+            summary.least_familiarity,
+            summary.unreliable,
+            summary.threshold_without_clues,
         )
     return parts
 

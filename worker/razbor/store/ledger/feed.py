@@ -92,8 +92,10 @@ def history(connection: Connection, job_id: int, position: int) -> Sequence[RowM
     )
 
 
-def last_comment(connection: Connection, job_id: int, position: int) -> str | None:
-    """Of whoever last sent the row back."""
-    sql = """SELECT comment FROM events WHERE job_id = :job AND position = :position AND type = 'review'
-             AND actor IS NOT NULL ORDER BY created_at DESC LIMIT 1"""
-    return run(connection, sql, job=job_id, position=position).scalar()
+def comments(connection: Connection, job_id: int, position: int, slots: Sequence[int]) -> list[str]:
+    """What was said when each of these decisions was last sent back or corrected."""
+    sql = """SELECT DISTINCT ON (slot) comment FROM events
+             WHERE job_id = :job AND position = :position AND slot = ANY(CAST(:slots AS smallint[]))
+               AND type IN ('review', 'corrected') AND actor IS NOT NULL ORDER BY slot, revision DESC"""
+    found = run(connection, sql, job=job_id, position=position, slots=slots).scalars() if slots else ()
+    return list(dict.fromkeys(filter(None, found)))

@@ -1,7 +1,6 @@
 """Rows that wait for a worker, and the leases on them. All times are the database's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -21,8 +20,7 @@ class DueDecision(NamedTuple):
     pool: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class DueRow:
+class DueRow(NamedTuple):
     position: int
     attempts: int
     crashes: int
@@ -64,7 +62,7 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
         job=job_id,
         limit=limit,
     )
-    return [DueRow(*row[:-1], _again(row[-1])) for row in found.all()]
+    return [DueRow._make((*row, _again(again))) for *row, again in found.all()]
 
 
 def _again(listed: list[list[Any]] | None) -> dict[int, DueDecision] | None:

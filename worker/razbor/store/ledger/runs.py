@@ -24,7 +24,8 @@ def set_screened(connection: Connection, job: StoredJob, own_run: int | None, sl
     run(
         connection,
         """WITH first AS (UPDATE jobs SET screened = true WHERE id = :id AND NOT screened RETURNING id)
-           INSERT INTO runs (job_id, slot, run) SELECT id, unnest(CAST(:slots AS smallint[])), :run FROM first""",
+           INSERT INTO runs (job_id, slot, run) SELECT id, unnest(CAST(:slots AS smallint[])), :run FROM first
+           ON CONFLICT DO NOTHING""",
         run=own_run or 0,
         id=job.id,
         slots=[] if own_run is None else slots,
@@ -104,10 +105,7 @@ def condemn(connection: Connection, job_ids: Sequence[int], slot: int) -> None:
     run(
         connection,
         """
-        WITH bad AS (
-            UPDATE jobs SET screened = true WHERE id = ANY(ARRAY(
-                SELECT id FROM jobs WHERE id = ANY(CAST(:jobs AS bigint[])) ORDER BY id FOR NO KEY UPDATE))
-            RETURNING id)
+        WITH bad AS (SELECT id FROM jobs WHERE id = ANY(CAST(:jobs AS bigint[])) ORDER BY id FOR NO KEY UPDATE)
         INSERT INTO runs SELECT id, :slot, :run, now(), true FROM bad
         ON CONFLICT (job_id, slot) DO UPDATE SET run = :run, condemned_at = now(), recall_due = true
         """,

@@ -1,7 +1,6 @@
 """The queue of rows that wait for a person."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -28,8 +27,7 @@ class Replaced(NamedTuple):
     answer: str | None
 
 
-@dataclass(frozen=True)
-class StoredReview:
+class StoredReview(NamedTuple):
     id: int
     job_id: int
     position: int
@@ -41,12 +39,12 @@ class StoredReview:
     replaced: list[Replaced]
 
 
-_FIELDS = ", ".join(StoredReview.__dataclass_fields__)
+_FIELDS = ", ".join(StoredReview._fields)
 
 
 def _review(line: Sequence[Any]) -> StoredReview:
     *state, replaced = line
-    return StoredReview(*state, replaced=[Replaced(*own) for own in replaced or ()])  # type: ignore[misc]
+    return StoredReview._make((*state, [Replaced(*own) for own in replaced or ()]))
 
 
 def follow(connection: Connection, job_id: int, version: Version, positions: Collection[int]) -> None:

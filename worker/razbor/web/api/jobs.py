@@ -85,13 +85,13 @@ async def submit_file(
     return await how.hand_over(request, site, client, how.task, submit)
 
 
-@producers.get("/v1/jobs/by-key/{key:path}")
+@readers.get("/v1/jobs/by-key/{key:path}")
 def find_job(client: ThisClient, key: str) -> JobStatus:
     """A job's status by its idempotency key. Each producer has keys of its own."""
     return client.job(key).status()
 
 
-@producers.get("/v1/jobs/{job}")
+@readers.get("/v1/jobs/{job}")
 def get_job(client: ThisClient, job: int) -> JobStatus:
     return client.job(job).status()
 

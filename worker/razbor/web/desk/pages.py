@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from razbor.contracts import limits
-from razbor.contracts.http import AnswerRequest, ClaimRequest, Proof
+from razbor.contracts.http import AnswerRequest, ClaimRequest, SimilarRequest
 from razbor.contracts.keys import Role
 from razbor.contracts.overview import Overview, TaskStatus
 from razbor.contracts.registry import RegistryQuery
@@ -52,12 +52,8 @@ def next_card(request: Request, client: ThisClient, caller: ThisCaller, wanted: 
     return HTMLResponse(fragment(request, "card.html", review=claimed[0]) if claimed else "")
 
 
-class SimilarSearch(Proof):
-    question: Name | None = None
-
-
 @reviewers.post("/review/{review}/similar")
-def similar_list(request: Request, client: ThisClient, review: int, wanted: SimilarSearch) -> Response:
+def similar_list(request: Request, client: ThisClient, review: int, wanted: SimilarRequest) -> Response:
     found = client.reviews.similar(review, wanted.token, wanted.question)
     return HTMLResponse(fragment(request, "similar.html", found=found))
 

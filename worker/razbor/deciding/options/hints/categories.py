@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from razbor.deciding.inputs import Floats, Ints
+from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.options.hints.cells import Cells
 from razbor.deciding.options.hints.correction import corrected
 from razbor.deciding.options.hints.counting import UNKNOWN, count
-from razbor.deciding.options.hints.counts import Counts, Tally
-from razbor.deciding.options.hints.weighing import Hint, Labels
+from razbor.deciding.options.hints.counts import Cooccurrences, Tally
+from razbor.deciding.options.hints.weighing import Hint, LabelArrays
 
 # Brings "the cell is this option's words" to the scale of logits.
 NAMING = 4.0
@@ -17,7 +17,7 @@ NAMING = 4.0
 
 @dataclass(frozen=True)
 class Categories:
-    counts: Counts  # by the keys of values
+    counts: Cooccurrences  # by the keys of values
     names: Tally  # the key of each option's words
 
 
@@ -27,18 +27,22 @@ class CategoryColumn:
     categories: Categories
     weights: Floats
 
+    def speaks(self, cells: Cells) -> Mask:
+        """By row: whether the value is a known one, or an option's words."""
+        known = self.categories.counts.tally.has(cells.keys) | self.categories.names.has(cells.keys)
+        return np.asarray(np.append(known, False)[cells.codes])
+
     def correct(self, probabilities: Floats, cells: Cells) -> Floats:
         counts, names = self.categories.counts, self.categories.names
-        rows = np.flatnonzero(cells.codes != UNKNOWN)
-        keys = cells.keys[cells.codes[rows]]
-        known = counts.tally.has(keys) | names.has(keys)
-        rows, keys = rows[known], keys[known]
-        after, before = probabilities.copy(), probabilities[rows]
+        rows = np.flatnonzero(self.speaks(cells))
+        keys, after, before = cells.keys[cells.codes[rows]], probabilities.copy(), probabilities[rows]
         after[rows] = corrected(before, _with_names(counts.features(keys, before), names, keys), self.weights)
         return after
 
 
-def categorize(cells: Cells, codes: Ints, options: Cells, labels: Labels) -> tuple[Categories, Hint] | None:
+def categorize(
+    cells: Cells, codes: Ints, options: Cells, labels: LabelArrays
+) -> tuple[Categories, Hint] | None:
     """`codes` is by label. None if the values are unrelated to the answers."""
     counted = count(codes, labels)
     worded = np.flatnonzero(options.codes != UNKNOWN)

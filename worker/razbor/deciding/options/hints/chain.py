@@ -11,7 +11,7 @@ from razbor.deciding.options.hints.cells import Cells
 from razbor.deciding.options.hints.counting import UNKNOWN
 from razbor.deciding.options.hints.free_text import Effort, TextColumn, fit_reader
 from razbor.deciding.options.hints.informants import Informant, pair_up
-from razbor.deciding.options.hints.weighing import Hint, Labels, promising, trial, weigh
+from razbor.deciding.options.hints.weighing import Hint, LabelArrays, promising, trial, weigh
 
 # These bound the time of a fit, the size of a calibration and the cost of a row.
 MOST_QUESTIONS, MOST_CATEGORIES, MOST_TEXTS = 4, 8, 3
@@ -23,7 +23,7 @@ Source = TypeVar("Source")
 class Chain:
     """`probabilities` are the judged labels', out of fold, after the sources added so far."""
 
-    def __init__(self, probabilities: Floats, labels: Labels) -> None:
+    def __init__(self, probabilities: Floats, labels: LabelArrays) -> None:
         self.probabilities, self._labels = probabilities, labels
 
     def add_questions(
@@ -54,7 +54,8 @@ class Chain:
             fitted = fit_reader(cells, cells.phrase_codes[requests], words, self._labels, FULL_EFFORT)
             known, new = self._add(fitted.hint(known=True)), self._add(fitted.hint(known=False))
             if known is not None or new is not None:
-                kept.append(TextColumn(column, fitted.reader, known, new))
+                new_share = float(fitted.held_out.speaks(known=False).mean())
+                kept.append(TextColumn(column, fitted.reader, known, new, new_share))
         return tuple(kept)
 
     def _text_gain(self, cells: Cells, requests: Ints, words: Sequence[str]) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from razbor.deciding.inputs import Floats, Ints
-from razbor.deciding.options.hints.counts import Counts, Smoothing, Tally, count_features, share
-from razbor.deciding.options.hints.weighing import Hint, Labels, beyond_noise
+from razbor.deciding.options.hints.counts import Cooccurrences, Smoothing, Tally, count_features, share
+from razbor.deciding.options.hints.weighing import Hint, LabelArrays, beyond_noise
 
 UNKNOWN = -1
 SMOOTHINGS = np.logspace(-1, 3, 13)
@@ -16,13 +16,13 @@ PRIOR = (0.5, 0.5, 0.5, 0.0)
 
 @dataclass(frozen=True)
 class Counted:
-    counts: Counts
+    counts: Cooccurrences
     hint: Hint
     related: bool  # whether the value alone tells something of the answer
     rows: Ints  # the labels that were counted
 
 
-def count(values: Ints, labels: Labels) -> Counted:
+def count(values: Ints, labels: LabelArrays) -> Counted:
     """`values` has a small number for every label, or UNKNOWN."""
     rows = np.flatnonzero((values != UNKNOWN) & (labels.answers < labels.outcomes))
     rows = rows[np.unique(labels.kinds(values)[rows], return_index=True)[1]]
@@ -60,7 +60,7 @@ def count(values: Ints, labels: Labels) -> Counted:
         )
 
     related = beyond_noise(forward[by_value]) or beyond_noise(backward[by_outcome])
-    return Counted(Counts(tally, totals, smoothing), Hint(speaks, features, PRIOR), related, rows)
+    return Counted(Cooccurrences(tally, totals, smoothing), Hint(speaks, features, PRIOR), related, rows)
 
 
 def _matches(keys: Ints, among: Ints, rows: Ints) -> Floats:

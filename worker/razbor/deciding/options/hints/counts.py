@@ -75,7 +75,7 @@ def count_features(together: Floats, totals: Floats, smoothing: Smoothing, proba
 
 
 @dataclass(frozen=True)
-class Counts:
+class Cooccurrences:
     tally: Tally
     totals: Floats
     smoothing: Smoothing

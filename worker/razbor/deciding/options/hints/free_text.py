@@ -1,6 +1,6 @@
 """A column read as text: ridge votes on its n-grams, for subject lines, typos and values that are new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from razbor.deciding.options.hints.cells import BUCKETS, Cells, fold_ngrams, phr
 from razbor.deciding.options.hints.correction import corrected, safe_log, with_pooling
 from razbor.deciding.options.hints.counting import UNKNOWN
 from razbor.deciding.options.hints.counts import Tally, share
-from razbor.deciding.options.hints.weighing import Hint, Labels
+from razbor.deciding.options.hints.weighing import Hint, LabelArrays
 from razbor.deciding.text import ngrams
 from razbor.deciding.text.ridge import NormalEquations, Ridge
 
@@ -20,6 +20,7 @@ MOST_OF_GROUP = 500
 CHUNK = 2_048
 # By the cosine of its closest example a cell is known, or only like a known one, or says nothing.
 KNOWN_COSINE, LEAST_COSINE = 0.999, 0.1
+USUALLY_NEW = 0.25
 # Brings cosines and votes to the scale of logits.
 GAIN = 4.0
 # A vote can be zero or less. The outcome then keeps this much of its usual share.
@@ -68,22 +69,34 @@ class TextColumn:
     reader: Reader
     known_weights: Floats | None
     new_weights: Floats | None
+    new_share: float  # of the labels
+
+    def speaks(self, cells: Cells) -> Mask:
+        """By row. Where the labels seldom had a new cell, a guess at one is used, and not relied on."""
+        speaks = np.zeros(len(cells.codes), bool)
+        for known, _, rows, _, _ in self._read(cells):
+            speaks[rows] = known or self.new_share >= USUALLY_NEW
+        return speaks
 
     def correct(self, probabilities: Floats, cells: Cells) -> Floats:
-        reader, after = self.reader, probabilities.copy()
-        worded = np.flatnonzero(cells.phrase_codes != UNKNOWN)
+        after = probabilities.copy()
+        for _, weights, rows, reading, phrases in self._read(cells):
+            features = reading.features(phrases, self.reader.usual, probabilities[rows])
+            after[rows] = corrected(probabilities[rows], features, weights)
+        return after
+
+    def _read(self, cells: Cells) -> Iterator[tuple[bool, Floats, Ints, Reading, Ints]]:
+        """For known cells and for new ones: their weights, their rows, and those rows' places in the reading."""
+        reader, worded = self.reader, np.flatnonzero(cells.phrase_codes != UNKNOWN)
         if not len(worded):
-            return after
+            return
         phrases, own_phrase = np.unique(cells.phrase_codes[worded], return_inverse=True)
         cosines = _cosines(cells.grams(phrases), reader.rarity, reader.landmarks)
         reading = Reading(cosines @ reader.coefficients, cosines[:, : reader.options], cosines.max(axis=1))
         for known, weights in ((True, self.known_weights), (False, self.new_weights)):
             if weights is not None:
                 speaks = reading.speaks(known)[own_phrase]
-                rows = worded[speaks]
-                features = reading.features(own_phrase[speaks], reader.usual, probabilities[rows])
-                after[rows] = corrected(probabilities[rows], features, weights)
-        return after
+                yield known, weights, worded[speaks], reading, own_phrase[speaks]
 
 
 @dataclass(frozen=True)
@@ -100,7 +113,7 @@ class ReaderFit:
 
 
 def fit_reader(
-    cells: Cells, codes: Ints, options: Sequence[str], labels: Labels, effort: Effort
+    cells: Cells, codes: Ints, options: Sequence[str], labels: LabelArrays, effort: Effort
 ) -> ReaderFit:
     """`codes` has each label's phrase, and some label must have one. An option's words are one more example."""
     rows = _teaching(codes, labels)[: effort.labels]
@@ -141,7 +154,7 @@ def fit_reader(
     return ReaderFit(reader, Reading(votes[judged], wording[judged], nearest[judged]))
 
 
-def _teaching(codes: Ints, labels: Labels) -> Ints:
+def _teaching(codes: Ints, labels: LabelArrays) -> Ints:
     """The judged labels that have a phrase, then others that add a phrase or an answer to their group."""
     rows = np.concatenate([labels.judged, np.setdiff1d(np.arange(len(codes)), labels.judged)])
     rows = rows[codes[rows] != UNKNOWN]

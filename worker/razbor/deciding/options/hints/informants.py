@@ -8,7 +8,7 @@ from razbor.deciding.inputs import Floats, Ints
 from razbor.deciding.options.hints.correction import corrected, safe_log, with_pooling
 from razbor.deciding.options.hints.counting import UNKNOWN, count
 from razbor.deciding.options.hints.counts import Smoothing, Tally, share
-from razbor.deciding.options.hints.weighing import Hint, Labels
+from razbor.deciding.options.hints.weighing import Hint, LabelArrays
 
 PRIOR = (0.0, 0.0, 0.0, 0.0, 0.0)
 
@@ -81,7 +81,7 @@ class Informant:
 
 
 def pair_up(
-    their_answers: Ints, opinions: Floats, requests: Ints, labels: Labels
+    their_answers: Ints, opinions: Floats, requests: Ints, labels: LabelArrays
 ) -> tuple[Pairs, Hint] | None:
     """`their_answers` is by label; `requests` has each judged label's row of `opinions`. None if unrelated."""
     theirs = np.where(their_answers < opinions.shape[1], their_answers, UNKNOWN)

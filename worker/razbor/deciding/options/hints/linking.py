@@ -7,14 +7,14 @@ import numpy as np
 
 from razbor.deciding.inputs import Floats, Ints, Mask
 from razbor.deciding.options.hints.counting import count
-from razbor.deciding.options.hints.weighing import Labels, promising, weigh
+from razbor.deciding.options.hints.weighing import LabelArrays, promising, weigh
 from razbor.deciding.options.links import Link, Links
 
 # Every two links are tried together, and a reviewer waits for each.
 MOST_LINKS = 4
 
 
-def fit_links(their_answers: Mapping[int, Ints], probabilities: Floats, labels: Labels) -> Links:
+def fit_links(their_answers: Mapping[int, Ints], probabilities: Floats, labels: LabelArrays) -> Links:
     counted = {slot: count(answers, labels) for slot, answers in their_answers.items()}
     hints = {slot: own.hint for slot, own in counted.items() if own.related}
     links: list[Link] = []

@@ -18,7 +18,7 @@ CHUNK = 1_024
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelArrays:
     """One question's labels."""
 
     answers: Ints
@@ -60,7 +60,7 @@ def beyond_noise(gains: Floats) -> bool:
     )
 
 
-def trial(hint: Hint, probabilities: Floats, labels: Labels) -> Trial:
+def trial(hint: Hint, probabilities: Floats, labels: LabelArrays) -> Trial:
     """One fit, judged on its own rows: a quick look that errs on the high side."""
     rows = _sample(hint, labels)
     before, answers = probabilities[rows], labels.answers[labels.judged[rows]]
@@ -69,13 +69,13 @@ def trial(hint: Hint, probabilities: Floats, labels: Labels) -> Trial:
     return Trial(float(gains.sum() * hint.speaks.sum() / max(len(rows), 1)), beyond_noise(gains))
 
 
-def promising(hints: Mapping[int, Hint], probabilities: Floats, labels: Labels) -> list[int]:
+def promising(hints: Mapping[int, Hint], probabilities: Floats, labels: LabelArrays) -> list[int]:
     """Those that may help, the best first."""
     trials = {number: trial(hint, probabilities, labels) for number, hint in hints.items()}
     return sorted((number for number in trials if trials[number].clear), key=lambda own: -trials[own].gain)
 
 
-def weigh(hint: Hint, probabilities: Floats, labels: Labels) -> Weighed | None:
+def weigh(hint: Hint, probabilities: Floats, labels: LabelArrays) -> Weighed | None:
     rows = _sample(hint, labels)
     before, answers = probabilities[rows], labels.answers[labels.judged[rows]]
     features = hint.features(rows, before)
@@ -96,7 +96,7 @@ def weigh(hint: Hint, probabilities: Floats, labels: Labels) -> Weighed | None:
     return Weighed(weights, float(gains.mean()), after)
 
 
-def _sample(hint: Hint, labels: Labels) -> Ints:
+def _sample(hint: Hint, labels: LabelArrays) -> Ints:
     usable = hint.speaks & (labels.answers[labels.judged] < labels.outcomes)
     return np.flatnonzero(usable)[: max(LEAST_SAMPLE, SAMPLE_CELLS // labels.outcomes)]
 
