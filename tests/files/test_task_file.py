@@ -51,3 +51,11 @@ def test_a_mistake_is_named_with_its_file_and_line(tmp_path, content, message):
     (tmp_path / "task.yaml").write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=rf"task\.yaml: .*{message}"):
         read_task_file(tmp_path / "task.yaml")
+
+
+def test_a_comma_between_braces_makes_no_option(tmp_path):
+    (path := tmp_path / "task.yaml").write_text(
+        "options: {roads: ямы, ремонт дорог, gas: газ}", encoding="utf-8"
+    )
+    with pytest.raises(InputError, match="'ремонт дорог' has no value"):
+        read_task_file(path)

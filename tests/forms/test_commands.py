@@ -55,9 +55,10 @@ def test_a_form_is_reviewed_and_corrected_in_the_terminal(client, run):
     task, row = form(ASK, reviews={"topic": ACCEPT}), uuid.uuid4().hex
     job = client.submit(task, [{"id": row, "text": "ремонт дорог"}])
     job.wait()
-    typed = "nonsense\nstreets\n/undo\ntopic=waste\nhousing\nвторая бригада\n"
+    typed = "nonsense\nжилищ\nstreets\n/undo\ntopic=waste\nhousing\nвторая бригада\n"
     done = run("review", "--task", task.name, stdin=typed)
     assert "topic: roads (accepted)" in done.stdout
+    assert "  жилищное хозяйство" in done.stderr
     assert job.results()[0].answer == {"topic": "waste", "department": "housing", "crew": "south"}
 
     run("correct", row, "topic=roads", "crew=north")

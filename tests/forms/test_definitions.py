@@ -13,6 +13,8 @@ from samples import OPTIONS, requests
     ("fields", "message"),
     [
         ({"questions": {}}, "at least 1"),
+        ({"questions": [{"options": OPTIONS}]}, "no dash"),
+        ({"questions": {"a": {"options": OPTIONS, "reads": ["b"]}}}, "Put it beside `questions`"),
         ({"questions": {"a": {}}}, "questions.a: it needs `options`"),
         ({"questions": {"a": ["x", "y"]}}, "questions.a: write the question's settings"),
         ({"questions": {"a": {"type": "boolean"}}}, "needs a `question`"),
@@ -92,3 +94,18 @@ def test_a_questions_former_name_is_not_given_to_another(client):
     client.task(task.changed(questions={"brigade": QUESTIONS["crew"]}))
     with pytest.raises(ConflictError, match="both been used for one question"):
         client.task(task.changed(questions={"brigade": QUESTIONS["crew"], "crew": {"options": OPTIONS}}))
+
+
+def test_a_change_names_the_departments_that_it_cuts_off(client):
+    client.task(task := form())
+    for side in ("north", "south"):
+        client.keys.create(f"{side} of {task.name}", "reader", tasks=task.name, answer=f"crew={side}")
+
+    def cut_off(questions):
+        changes = client.preview(task.changed(questions=questions)).changes
+        return [own.split()[2] for own in changes if "no more requests" in own]
+
+    other_crews = {"options": {"north": "первая бригада", "west": "третья бригада"}}
+    assert cut_off({"brigade": QUESTIONS["crew"]}) == []
+    assert cut_off({"crew": other_crews}) == ["'south"]
+    assert cut_off({"brigade": other_crews}) == ["'north", "'south"]

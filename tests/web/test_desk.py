@@ -202,3 +202,14 @@ def test_an_urgent_card_shows_its_words_and_a_blind_one_suggests_nothing(page, s
     shown(page)
     expect(page.locator(".passage")).to_have_text("«пожара»")
     expect(page.locator("[data-suggested], .options .figure")).to_have_count(0)
+
+
+def test_a_skipped_urgent_row_does_not_hide_the_row_in_reserve(page, server, new_task):
+    task = new_task(review=TO_REVIEW | {"watch": ["пожар"]})
+    server.reviews(task, ["пожар", "яма", "мусор"])
+    sign_in(page, server, f"/review?task={task.name}")
+    seen = set()
+    for _ in range(3):
+        seen.add(shown(page))
+        page.keyboard.press("ArrowRight")
+    assert seen == {"пожар", "яма", "мусор"}

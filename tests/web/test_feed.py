@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 
+from forms.city import form
 from samples import requests
 from web.served import TO_REVIEW
 
@@ -76,3 +77,27 @@ def test_the_example_consumer_resumes_and_follows_corrections(server, new_task, 
     server.client.correct("0-0", "none", job=job.id)
     server.client.correct("0-1", job=job.id)
     assert routes() == {"0-0": "none", "0-2": answers["0-2"]}
+
+
+def test_the_example_consumer_keeps_one_departments_rows_of_a_form(server, tmp_path):
+    task = form(embedder="none")
+    job = server.client.submit(task, [{"id": row, "text": "благоустройство"} for row in ("stays", "leaves")])
+    job.wait(90)
+    server.client.correct("leaves", "department=housing", job=job.id)
+    key = server.key("reader", tasks=task.name, answer="department=streets")
+
+    def consume(question):
+        command = [
+            sys.executable,
+            CONSUMER,
+            server.url,
+            tmp_path / "routes.db",
+            "--once",
+            "--only",
+            "streets",
+        ]
+        variables = os.environ | {"RAZBOR_KEY": key, "no_proxy": "*"}
+        return subprocess.run([*command, "--question", question], env=variables, check=False).returncode
+
+    assert (consume("departmant"), consume("department")) == (1, 0)
+    assert sqlite3.connect(tmp_path / "routes.db").execute("SELECT id FROM routes").fetchall() == [("stays",)]

@@ -186,7 +186,7 @@ def _finish(client: "Client", job: "Job", output: Path | None, answer: str | Non
     for reason in job.failures():
         say(f"  failed: {reason}")
     if output is not None:
-        say(f"The results are in {output}.")
+        say(f"The results{f' with the answer {answer}' if answer else ''} are in {output}.")
     if status.state == "cancelled":
         say(f"`razbor retry {job.id}` queues the cancelled rows again.")
     if status.reasons.get("uncalibrated") and not status.advice:

@@ -12,10 +12,11 @@ from razbor.contracts.result import Reason
 from razbor.contracts.review import Review, ReviewQuestion
 
 _SHOWN_OPTIONS = 9
-_USUAL_HINT = "number, key or words; Enter: the model's choice; none; /all"
+_CONFIRMING = " Enter: the model's choice;"
+_USUAL_HINT = f"number, key or words;{_CONFIRMING} none; /all"
 _HINTS = {
     "extraction": "field=value to correct; Enter: all is right now;",
-    "match": "number or id; Enter: the model's choice; none; /find WORDS",
+    "match": f"number or id;{_CONFIRMING} none; /find WORDS",
     "form": f"{_USUAL_HINT}; QUESTION=KEY changes another answer;",
 }
 
@@ -33,7 +34,7 @@ class Sitting:
         _show_question(name, asked, _SHOWN_OPTIONS)
         while True:
             try:
-                typed = input(f"[{_HINTS.get(current.type, _USUAL_HINT)} /skip /undo /quit] > ").strip()
+                typed = input(f"[{_hint(current, asked)} /skip /undo /quit] > ").strip()
             except (EOFError, KeyboardInterrupt):
                 typed = "/quit"
             try:
@@ -48,6 +49,7 @@ class Sitting:
                     show_entries(self.client.registry.search(current.task, typed.removeprefix("/find ")))
                     continue
                 elif typed == "/undo" and current.questions and given:
+                    say("Your answers on this card are taken back.")
                     return self.work_on(reviews.renew(current.id, current.token))
                 elif typed == "/undo" and self.answered:
                     last = self.answered.pop()
@@ -77,11 +79,25 @@ class Sitting:
                     )
                     self.answered.append(current)
             except InputError as error:
-                say(str(error))
+                say(_like(asked, typed) or str(error))
                 continue
             except ConflictError as error:
                 say(str(error))
             return typed != "/quit"
+
+
+def _hint(review: Review, asked: ReviewQuestion) -> str:
+    hint = _HINTS.get(review.type, _USUAL_HINT)
+    return hint.replace(_CONFIRMING, "") if asked.choice is None else hint
+
+
+def _like(asked: ReviewQuestion, typed: str) -> str:
+    """A part of a word answers nothing, but finds an option in a long list."""
+    return "\n".join(
+        f"{number if _numbered(asked) else option.key:>3}  {option.words}"
+        for number, option in enumerate(asked.options, start=1)
+        if typed and typed.casefold() in option.words.casefold()
+    )
 
 
 def _next_question(review: Review, given: Collection[str]) -> tuple[str, ReviewQuestion] | None:

@@ -102,6 +102,9 @@ def correct(
             job=job,
             position=position,
         )
+    if answer and len(answer) > 1:
+        say(f"Row {row_id} of job {event.job} has the answers {', '.join(answer)}.")
+        return
     now = f"has the answer {event.answer}" if event.answer else "is in review"
     say(f"Row {row_id} of job {event.job} {now}{f' for {event.question}' if event.question else ''}.")
 

@@ -36,7 +36,7 @@ def status(
 
 def job_summary(job: "JobStatus") -> str:
     why = ", ".join(f"{count:,} {reason}" for reason, count in job.reasons.items())
-    counted = _counted(job.counts, f" ({'questions: ' * bool(job.questions)}{why})")
+    counted = _counted(job.counts, f" ({'their open questions: ' * bool(job.questions)}{why})")
     of_form = ""
     if job.questions and job.filled is not None:
         of_form = (

@@ -146,6 +146,8 @@ def _of_a_form(given: object) -> OptionQuestion:
         )
     if type_of(given) not in _IN_FORMS:
         raise ValueError(f"a question's type is choice, boolean or scale, not {type_of(given)[:40]!r}")
+    if whole := [name for name in ("model", "embedder", "reads", "scoring") if name in dict(given)]:
+        raise ValueError(f"`{whole[0]}` holds for the whole task. Put it beside `questions`")
     question = _IN_FORMS[type_of(given)].model_validate(given)
     if question.shared_options is None:
         raise ValueError("it needs `options`")

@@ -177,6 +177,10 @@ class FormTask(Task):
     def _types_are_the_questions(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and given.get("type", "form") != "form":
             raise ValueError(cls._refusal("type", "form"))
+        if isinstance(given, Mapping) and not isinstance(given.get("questions"), Mapping):
+            raise ValueError(
+                "under `questions`, write each one as `name:` with no dash, and its settings below it"
+            )
         return given
 
     @model_validator(mode="after")
@@ -184,8 +188,9 @@ class FormTask(Task):
         if odd := [name for name in self.questions if "=" in name]:
             raise ValueError(f"the question {odd[0]!r} cannot have `=` in its name")
         columns = [fold(own.header(name)) for name, own in self.questions.items()]
-        if len(set(columns)) < len(columns) or len(set(map(fold, self.questions))) < len(columns):
-            raise ValueError("two questions have the same name or `column`")
+        for names in (columns, list(map(fold, self.questions))):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two questions have the same name or `column`: {twice[0]!r}")
         if answers := [column for column in self.reads if fold(column) in columns]:
             raise ValueError(f"`reads` names {answers[0]!r}, which holds a question's answers")
         keys = {key for own in self.questions.values() for key in own.shared_options or ()}

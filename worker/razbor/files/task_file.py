@@ -66,6 +66,10 @@ def _parse(text: str) -> yaml.Node | None:
     return node
 
 
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and node.style is None and not node.value
+
+
 class _Builder:
     """Counts what it builds, since an alias can repeat a value any number of times."""
 
@@ -83,7 +87,7 @@ class _Builder:
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         settings: dict[str, Any] = {}
-        for key, value in node.value:
+        for place, (key, value) in enumerate(node.value):
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"Line {line}: A key must be plain text. Put quotes around it.")
@@ -92,6 +96,11 @@ class _Builder:
             if (name := self._text(key)) in settings:
                 raise InputError(f"Line {line}: The key {name!r} is there twice. Remove or rename one.")
             settings[name] = self.value(value, depth)
+            if node.flow_style and place and _is_blank(value) and not _is_blank(node.value[place - 1][1]):
+                raise InputError(
+                    f"Line {line}: {name[:80]!r} has no value. Between braces a comma ends a text, so put quotes "
+                    "around a text that has one."
+                )
         return settings
 
     def _text(self, node: yaml.ScalarNode) -> str:

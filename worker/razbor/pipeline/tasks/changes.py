@@ -5,14 +5,17 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from razbor.contracts.keys import Route
 from razbor.contracts.language import Translator
 from razbor.contracts.question import Question
 from razbor.contracts.report import Calibration
 from razbor.deciding.promise.binomial import least_labels, passes
-from razbor.pipeline.learning.task_labels import count_labels
+from razbor.pipeline.learning.task_labels import count_labels, keys_of
 from razbor.pipeline.status.advice import by_question, on_unfair
+from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning import calibrations
+from razbor.store.service import keys
 
 _SHOWN_KEYS = 10
 
@@ -28,7 +31,30 @@ def between(old: Version, new: Version) -> list[str]:
             found.append(f"{of}keeps the labels of {before.name or 'the only question'}")
         found += [f"{of}{change}" for change in _of_question(before.question, learner.question)]
     gone = [own.name or "the only one" for own in old.learners if new.learner_of(own.question_id) is None]
-    return found + [f"question removed: {name}" for name in gone] or ["only how the task is written"]
+    found += [f"question removed: {name}" for name in gone]
+    if set(new.task.clue_columns) - set(old.task.clue_columns):
+        found.append("stored labels may lack the new columns: import the history again")
+    return found or ["only how the task is written"]
+
+
+def readers_cut_off(connection: Connection, old: Version, new: Version) -> list[str]:
+    """A department whose answer is gone would otherwise just stop getting requests."""
+    names = {
+        (own.question_id, own.name)
+        for other in tasks.versions(connection, new.task.name)
+        for own in other.learners
+    }
+
+    def offers(version: Version, route: Route) -> bool:
+        asked = (own for own in version.learners if (own.question_id, route.question) in names)
+        return any(route.key in (keys_of(own) or [route.key]) for own in asked)
+
+    return [
+        f"the key {key.name!r} will get no more requests: no row can have {key.route}"
+        for key in keys.listing(connection)
+        if key.route and not key.revoked_at and key.reach.covers(new.task.name)
+        if offers(old, key.route) and not offers(new, key.route)
+    ]
 
 
 def _of_question(old: Question, new: Question) -> Iterator[str]:
@@ -64,14 +90,14 @@ def _shown(value: object) -> str:
 
 def _keyed(what: str, before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
     kept = [key for key in after if key in before]
-    for happened, keys in (
+    for happened, listed in (
         ("added", [key for key in after if key not in before]),
         ("removed", [key for key in before if key not in after]),
         ("reworded" if what == "option" else "changed", [key for key in kept if before[key] != after[key]]),
     ):
-        if keys:
-            more = f" and {len(keys) - _SHOWN_KEYS} more" if len(keys) > _SHOWN_KEYS else ""
-            yield f"{what}s {happened}: {', '.join(keys[:_SHOWN_KEYS])}{more}"
+        if listed:
+            more = f" and {len(listed) - _SHOWN_KEYS} more" if len(listed) > _SHOWN_KEYS else ""
+            yield f"{what}s {happened}: {', '.join(listed[:_SHOWN_KEYS])}{more}"
     if kept != [key for key in before if key in after]:
         yield f"{what}s are in another order"
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import ForbiddenError, NotFoundError
 from razbor.contracts.keys import EVERYTHING, Reach
+from razbor.contracts.model import NO_MODEL
 from razbor.contracts.task import Task, TaskVersion
 from razbor.kinds.catalog import answer_type
 from razbor.labels.fairness import Label
@@ -126,7 +127,7 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
         warnings=[
             warning if own.name is None else f"{own.name}: {warning}"
             for own in version.learners
-            for warning in answer_type(own.question).warnings() + _lost_labels(connection, version, own)
+            for warning in _on_words(version, own) + _lost_labels(connection, version, own)
         ],
         published=version.published,
     )
@@ -135,9 +136,15 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
 def _compared(connection: Connection, version: Version) -> TaskVersion:
     described, live = _described(connection, version), tasks.published(connection, version.task.name)
     if live is not None and live.id != version.id:
-        described.changes = changes.between(live, version)
+        described.changes = changes.between(live, version) + changes.readers_cut_off(
+            connection, live, version
+        )
         described.acceptance = changes.acceptance(connection, live, version)
     return described
+
+
+def _on_words(version: Version, learner: Learner) -> list[str]:
+    return [] if version.model == NO_MODEL else answer_type(learner.question).warnings()
 
 
 def _lost_labels(connection: Connection, version: Version, learner: Learner) -> list[str]:

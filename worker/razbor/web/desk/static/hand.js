@@ -42,6 +42,7 @@ export class Hand {
   current = null;
   #ahead = [];
   #answered = [];
+  #skipped = new Set();
   #claiming = null;
   #closed = false;
   #offline = false;
@@ -81,6 +82,7 @@ export class Hand {
 
   async skip() {
     const card = this.#take();
+    this.#skipped.add(card.id);
     this.view.tell("skipped");
     await Promise.race([card.send("skip"), pause(URGENT_WAIT_MS)]);
     this.#advance();
@@ -140,11 +142,13 @@ export class Hand {
       this.#offline = !response.ok;
       if (!response.ok || !response.text) return;
       const card = new Card(response.text);
+      // The server offers a skipped row when nothing else is free, and our own reserve is not.
+      const waits = this.current || (this.#skipped.has(card.id) && this.#ahead.length);
       // A lapsed claim of our own can come back, with a new token.
       this.#ahead = this.#ahead.filter((own) => own.id !== card.id);
       if (card.id === this.current?.id) this.current.token = card.token;
       // An urgent row must not wait here while a colleague is free. The next claim asks for it again.
-      else if (this.#closed || (card.urgent && this.current)) card.send("release");
+      else if (this.#closed || (card.urgent && waits)) card.send("release");
       else {
         this.#ahead.push(card);
         // The first lease lasts seconds.
