@@ -230,7 +230,7 @@ def main(data):
         ):
             try:
                 url = f"http://{urlsplit(server.stdout.readline().strip()).netloc}"
-                headers = {"Authorization": f"Bearer {client.keys.create('service', 'producer')}"}
+                headers = {"Authorization": f"Bearer {client.keys.create('service', 'admin')}"}
                 http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
                 operator(office, client, url)
                 triage(office, client, http)
