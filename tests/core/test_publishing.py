@@ -40,7 +40,8 @@ def test_a_flag_holds_for_its_run_alone(client, run, new_task, rows_file, tmp_pa
     assert str(other_model) in run("classify", rows_file, "--task", task.name, "--model", other_model).stdout
     run("submit", rows_file, "--task", file, "--model", other_model)
     run("learn", rows_file, "--task", task.name, "--max-error", 0.3)
-    assert client.task(task.name) == live
+    # The live version is fitted meanwhile, which pins its embedder.
+    assert client.task(task.name).model_copy(update={"embedder": None}) == live
 
 
 def test_reading_and_failing_change_nothing(client, new_task, tmp_path):

@@ -46,7 +46,7 @@ def test_a_version_keeps_its_embedder_until_that_is_gone_or_a_refit_is_asked_for
         other.learn(task, requests(150, seed=2))
         assert other.task(task.name).embedder.startswith(settings.embedder)
         other.refit(task.name)
-        assert (other.task(task.name).embedder, other.report(task.name).task.calibration) == (None, 4)
+        assert (other.task(task.name).embedder, other.report(task.name).task.calibration) == ("none", 4)
 
 
 def test_only_the_newest_calibrations_keep_their_state(client, new_task):
