@@ -19,7 +19,7 @@ from samples import OPTIONS
         ({"options": {"a": "Дороги", "b": "дороги "}}, "same words"),
         ({"options": {"a": "один", "a ": "два"}}, "same key"),
         ({"options": [{"a": "один"}, {"b": "два"}]}, "no dash"),
-        ({"options": [str(n) for n in range(limits.OPTIONS + 1)]}, "the limit is 255"),
+        ({"options": [str(n) for n in range(limits.OPTIONS + 1)]}, "the limit is 5,000"),
         ({"options": OPTIONS, "review": {"always": ["gas"]}}, "not an option's key"),
         ({"options": OPTIONS, "review": {"max_error": 0.05, "budget": 0.2}}, "only one"),
         ({"options": OPTIONS, "review": {"max_error": 5}}, "max_error"),

@@ -110,10 +110,10 @@ PAST_A_LIMIT = {
     "keys.jsonl": ("".join(f'{{"text": "a", "k{n}": 1}}\n' for n in range(2_000)), "1,000 columns"),
     "deep.json": ('[{"text": ' + "[" * 100_000, "nested"),
     "long.json": ('[{"text": "' + "x" * 8 * MIB + '"}]', "larger than 4 MiB"),
-    "aliases.yaml": (ALIASES, "20,000 values"),
+    "aliases.yaml": (ALIASES, "50,000 values"),
     "repeats.yaml": (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 5_000}]", "too large"),
     "deep.yaml": ("a: " + "[" * 100_000, "nested"),
-    "large.yaml": ("a: " + "x" * 2 * MIB, "1 MiB"),
+    "large.yaml": ("a: " + "x" * 2 * MIB, "4 MiB"),
 }
 
 

@@ -133,7 +133,7 @@ def test_each_limit_is_named(producer, task):
 
     options = [f"вариант {number}" for number in range(limits.OPTIONS + 1)]
     assert str(limits.REQUEST_ROWS) in refusal(send(rows=["я"] * (limits.REQUEST_ROWS + 1)), 422)
-    assert str(limits.OPTIONS) in refusal(send(task={"name": "wide", "options": options}), 422)
+    assert f"{limits.OPTIONS:,}" in refusal(send(task={"name": "wide", "options": options}), 422)
     assert f"{limits.ROW_BYTES:,}" in refusal(send(rows=["a" * limits.ROW_BYTES]), 413)
     assert str(limits.NESTING) in refusal(producer.post("/v1/jobs", content="[" * 100_000), 413)
 

@@ -10,7 +10,11 @@ from typing import Annotated
 import typer
 
 from razbor.cli import (
+    doubts,
+    estimate,
+    explain,
     feed,
+    init,
     jobs,
     keys,
     learning,
@@ -34,6 +38,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for commands in (
+    init,
+    estimate,
     jobs,
     status,
     tasks,
@@ -41,7 +47,9 @@ for commands in (
     models,
     registry,
     report,
+    doubts,
     reviews,
+    explain,
     feed,
     services,
     keys,

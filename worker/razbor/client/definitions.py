@@ -106,11 +106,21 @@ def task_from(task: TaskLike) -> Task | str:
             and (path.parent / name).is_dir()
         ):
             given[setting] = str((path.parent / name).absolute())
+    questions = given.get("questions")
+    for question in questions.values() if isinstance(questions, dict) else [given]:
+        if isinstance(question, dict) and _names_a_table(table := question.get("options")):
+            from razbor.files.options_table import read_options
+
+            question["options"] = read_options(path.parent / Path(str(table)).expanduser())
     defined = _named(given, path.stem, f"The task in {path}")
     if (own := defined.registry_file) is None:
         return defined
     beside = {"file": path.parent.absolute() / own.file.expanduser()}
     return defined.model_copy(update={"registry": own.model_copy(update=beside)})
+
+
+def _names_a_table(options: object) -> bool:
+    return isinstance(options, str) and Path(options).suffix[1:2].isalpha()
 
 
 def _named(given: Mapping[str, Any], stem: str, what: str) -> Task:

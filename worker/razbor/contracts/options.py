@@ -1,12 +1,23 @@
 """The options of a question: keys, and the words that the model reads."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 
 from razbor.contracts import limits
-from razbor.contracts.validation import as_text
+from razbor.contracts.validation import as_text, explain
 
 NONE = "none"
 """The answer "none of these". A task with an option of this key has made it an ordinary option."""
@@ -28,21 +39,50 @@ def refuse_repeats(texts: list[str], what: str) -> None:
         raise ValueError(f"two options have the same {what}, {repeated[0]!r}")
 
 
-def _keyed(options: object) -> object:
+def _one_or_many(given: object) -> object:
+    return (given,) if isinstance(given, str | int | float) else given or ()
+
+
+Keys = Annotated[tuple[Words, ...], BeforeValidator(_one_or_many)]
+
+
+class Node(BaseModel):
+    """An option with more than its words."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    words: Words = Field(description="By default, its key.")
+    parent: Words | None = Field(default=None, description="The key of the option that it lies under.")
+    was: Keys = Field(default=(), description="The keys that it replaces. Their labels become its own.")
+
+
+def _keyed(options: object, most: int) -> object:
     if isinstance(options, list | tuple):
         words = [as_text(option) for option in options]
-        if not all(isinstance(option, str) for option in words):
+        if not all(isinstance(option, str | None) for option in words):
             raise ValueError("a list of options holds plain texts; for keys, write `key: words` with no dash")
+        _refuse_blanks(words)
         options = dict.fromkeys(words)
         if len(options) < len(words):
             refuse_repeats([str(option) for option in words], "words")
     if not isinstance(options, dict):
         return options
-    if len(options) > limits.OPTIONS:
-        raise ValueError(f"there are {len(options)} options and the limit is {limits.OPTIONS}")
+    if len(options) > most:
+        raise ValueError(f"there are {len(options):,} options and the limit is {most:,}")
+    _refuse_blanks(options)
     if len({str(as_text(key)).strip() for key in options}) < len(options):
         raise ValueError("two options have the same key")
-    return {key: key if words is None else words for key, words in options.items()}
+    return {key: key if _is_blank(words) else words for key, words in options.items()}
+
+
+def _is_blank(given: object) -> bool:
+    return given is None or (isinstance(given, str) and not given.strip())
+
+
+def _refuse_blanks(keys: Iterable[object]) -> None:
+    for number, key in enumerate(keys, 1):
+        if _is_blank(key):
+            raise ValueError(f"option number {number} is blank. Remove it, or give it a name")
 
 
 def _distinct(options: dict[str, str]) -> dict[str, str]:
@@ -54,6 +94,38 @@ def _distinct(options: dict[str, str]) -> dict[str, str]:
 
 Options = Annotated[
     dict[Words, Words],
-    BeforeValidator(_keyed, json_schema_input_type=dict[str, str | None] | list[str]),
+    BeforeValidator(
+        partial(_keyed, most=limits.ROW_OPTIONS), json_schema_input_type=dict[str, str | None] | list[str]
+    ),
     AfterValidator(_distinct),
+]
+"""A flat list, as a row may bring it."""
+
+_WORDS: TypeAdapter[str] = TypeAdapter(Words)
+
+
+def _nodes(options: object) -> object:
+    if isinstance(options, str):
+        raise ValueError(
+            "write a list, or `key: words` on each line. Only a task file can name a table, such as options.csv"
+        )
+    keyed = _keyed(options, limits.OPTIONS)
+    return {key: _node(key, own) for key, own in keyed.items()} if isinstance(keyed, dict) else keyed
+
+
+def _node(key: object, given: object) -> str | Node:
+    """Plain words where there is nothing more, so that both ways of writing them give one version."""
+    try:
+        if not isinstance(given, Mapping | Node):
+            return _WORDS.validate_python(given)
+        filled = {name: own for name, own in dict(given).items() if not _is_blank(own)}
+        node = Node.model_validate({"words": key} | filled)
+    except ValidationError as error:
+        raise ValueError(f"{str(key)[:80]!r}: {explain(error)}") from None
+    return node if node.parent or node.was else node.words
+
+
+TaskOptions = Annotated[
+    dict[Words, Words | Node],
+    BeforeValidator(_nodes, json_schema_input_type=dict[str, str | Node | None] | list[str]),
 ]

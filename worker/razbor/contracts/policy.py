@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from razbor.contracts import limits
-from razbor.contracts.options import Words
+from razbor.contracts.options import Keys
 
 DEFAULT_MAX_ERROR = 0.05
 DEFAULT_AUDIT = 0.02
@@ -21,8 +21,11 @@ class ReviewPolicy(BaseModel):
     min_confidence: float | None = Field(default=None, ge=0, le=1, description="A plain threshold.")
     budget: float | None = Field(default=None, ge=0, le=1, description="The riskiest share to review.")
     audit: float | None = Field(default=None, ge=0, le=1, description="The share reviewed at random.")
-    always: tuple[Words, ...] = Field(default=(), description="Keys that are urgent if even plausible.")
-    watch: tuple[Words, ...] = Field(
+    depth: int | None = Field(
+        default=None, ge=1, le=limits.TREE_LEVELS, description="In a tree, an answer this deep is enough."
+    )
+    always: Keys = Field(default=(), description="Keys that are urgent if even plausible.")
+    watch: Keys = Field(
         default=(), max_length=limits.WATCHED, description="Words that make a row urgent, in any form."
     )
 
@@ -30,11 +33,6 @@ class ReviewPolicy(BaseModel):
     @classmethod
     def _empty(cls, review: object) -> object:
         return {} if review is None else review
-
-    @field_validator("always", "watch", mode="before")
-    @classmethod
-    def _one_or_many(cls, keys: object) -> object:
-        return (keys,) if isinstance(keys, str) else keys or ()
 
     @field_validator("watch")
     @classmethod

@@ -1,13 +1,24 @@
 """A question: what is asked of each row, and when a person must answer it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
 
 from razbor.contracts.fields import Fields
-from razbor.contracts.options import OWN_WORDING, YES_NO, Options, Words, refuse_repeats
+from razbor.contracts.options import OWN_WORDING, YES_NO, Node, Options, TaskOptions, Words, refuse_repeats
 from razbor.contracts.policy import ReviewPolicy
+from razbor.contracts.tree import Tree
 from razbor.contracts.validation import Name, QuestionText
 
 DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
@@ -20,9 +31,23 @@ class Question(BaseModel):
     review: ReviewPolicy = ReviewPolicy()
 
     @property
-    def shared_options(self) -> dict[str, str] | None:
+    def tree(self) -> Tree | None:
         """The options that every row has; None if each row brings its own, or the type has none."""
         return None
+
+    @property
+    def shared_options(self) -> dict[str, str] | None:
+        """The leaves of its `tree`, with the words that models read."""
+        return None if self.tree is None else self.tree.leaves
+
+    @property
+    def levels(self) -> int:
+        return 1 if self.tree is None else self.tree.height
+
+    @property
+    def depth(self) -> int:
+        """The level that an answer must reach, unless it is a leaf above it."""
+        return min(self.review.depth or self.levels, self.levels)
 
     @property
     def text(self) -> str | None:
@@ -39,8 +64,16 @@ class Question(BaseModel):
         return []
 
 
+def _make_a_tree(options: dict[str, str | Node]) -> dict[str, str | Node]:
+    Tree(options)
+    return options
+
+
 class OptionQuestion(Question):
-    options: Options | None = Field(default=None, description="Key to the words that the model reads.")
+    options: Annotated[TaskOptions, AfterValidator(_make_a_tree)] | None = Field(
+        default=None,
+        description="Key to the words that the model reads, or to those with `parent` and `was`.",
+    )
     question: QuestionText | None = None
     column: Name | None = Field(default=None, description="Under `questions`: its column in labelled files.")
     # Never stored: scoring does not read them, and a new version would start with no calibration.
@@ -49,8 +82,19 @@ class OptionQuestion(Question):
     )
 
     @property
-    def shared_options(self) -> dict[str, str] | None:
-        return self.options
+    def tree(self) -> Tree | None:
+        return self._tree
+
+    # The underscore keeps it out of `dict(question)`.
+    @cached_property
+    def _tree(self) -> Tree | None:
+        return None if self.options is None else Tree(self.options)
+
+    @property
+    def urgent_keys(self) -> tuple[str, ...]:
+        """`review.always`, with each branch standing for its leaves."""
+        tree, always = self.tree, self.review.always
+        return always if tree is None else tuple(leaf for key in always for leaf in tree.leaves_under(key))
 
     @property
     def text(self) -> str | None:
@@ -61,8 +105,7 @@ class OptionQuestion(Question):
 
     @model_validator(mode="after")
     def _always_names_keys(self) -> Self:
-        keys = self.shared_options
-        if unknown := [key for key in self.review.always if keys and key not in keys]:
+        if unknown := [key for key in self.review.always if self.tree and key not in self.tree.words]:
             raise ValueError(f"review.always names {unknown[0]!r}, which is not an option's key")
         return self
 
@@ -85,13 +128,20 @@ class ChoiceQuestion(OptionQuestion):
 class ScaleQuestion(OptionQuestion):
     type: Literal["scale"]
 
+    @model_validator(mode="after")
+    def _is_flat(self) -> Self:
+        if self.levels > 1:
+            raise ValueError("the levels of a scale have no `parent`")
+        return self
+
 
 class BooleanQuestion(OptionQuestion):
     type: Literal["boolean"]
+    options: Options | None = Field(default=None, description="Other words for `yes` and `no`.")  # type: ignore[assignment]
 
-    @property
-    def shared_options(self) -> dict[str, str]:
-        return {key: (self.options or {}).get(key, words) for key, words in YES_NO.items()}
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree({key: (self.options or {}).get(key, words) for key, words in YES_NO.items()})
 
     @model_validator(mode="after")
     def _keys_are_yes_and_no(self) -> Self:

@@ -57,6 +57,15 @@ class Flags(BaseModel):
     budget: BudgetPoint | None = Field(description="At a review budget of 20%.")
 
 
+class Level(BaseModel):
+    """One level of a tree that has a threshold."""
+
+    level: int = Field(description="From 1, the top.")
+    threshold: float
+    least_familiarity: float | None
+    reached: float = Field(default=0, description="The share of rows whose `branch` is a leaf, or this deep.")
+
+
 class Quality(BaseModel):
     rows: int
     fair: bool = Field(description="Measured on the fair sample; if there is none, on all labels.")
@@ -95,6 +104,9 @@ class Summary(BaseModel):
     threshold_without_clues: float | None = Field(
         default=None,
         description="A row must also clear this one if any column in `reads` says nothing of it.",
+    )
+    levels: list[Level] = Field(
+        default=[], description="In a tree. `threshold` is that of the level that is enough."
     )
     least_familiarity: float | None = Field(default=None, description="A row under it is `unfamiliar`.")
     unreliable: list[str] = Field(

@@ -43,11 +43,16 @@ class QuestionResult(BaseModel):
     status: Status
     choice: Answer | None
     confidence: float | None = Field(description="The probability of the choice.")
+    branch: str | None = Field(
+        default=None, description="In a tree, the deepest node that razbor stands behind."
+    )
     probabilities: dict[str, float] | None
     fields: dict[str, FieldResult] | None = Field(default=None, description="For `extraction`.")
     score: float | None = Field(description="Scales: the expected level, from 0.")
     reason: str | None = Field(description="Why the row is in review, or failed.")
-    answer: Answer | None = Field(description="What to act on: the choice if accepted, or a person's answer.")
+    answer: Answer | None = Field(
+        description="What to act on: the choice or the branch if accepted, or a person's answer."
+    )
     model: str
     calibration: int | None
     path: str | None = Field(description="What decided, such as `exact`, `shortlist` or `signals`.")
@@ -70,6 +75,7 @@ class Details(TypedDict):
 
     probabilities: dict[str, Any] | None
     fields: NotRequired[dict[str, Any] | None]
+    branch: NotRequired[str | None]
 
 
 class Outcome(Details):
@@ -102,6 +108,7 @@ class Event(BaseModel):
     former: Answer | None = Field(description="The answer that this event took away, if any.")
     choice: Answer | None
     confidence: float | None
+    branch: str | None = Field(description="In a tree, the deepest node that razbor stands behind.")
     reason: str | None
     by: str | None = Field(description="Who answered or corrected.")
     comment: str | None = Field(description="What they said of it.")

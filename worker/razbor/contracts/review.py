@@ -15,6 +15,7 @@ class ReviewOption(BaseModel):
     words: str
     probability: float | None
     place: int | None = Field(default=None, description="In the question's own order of options, from 0.")
+    parent: str | None = Field(default=None, description="In a tree, the key of the node that it lies under.")
     columns: dict[str, Any] = Field(default={}, description="`match`: the entry's other columns.")
 
 
@@ -31,6 +32,13 @@ class ReviewQuestion(BaseModel):
     reason: Reason | None
     blind: bool = Field(description="No opinion of the model is shown, since an answer measures its error.")
     options: list[ReviewOption] = Field(default=[], description="Likeliest first, unless blind.")
+    branches: list[ReviewOption] = Field(
+        default=[], description="A tree's inner nodes; `options` are its leaves."
+    )
+    branch: str | None = Field(
+        default=None, description="The deepest node that razbor stands behind, unless blind."
+    )
+    depth: int | None = Field(default=None, description="In a tree, an answer this deep is enough.")
     fields: list[ReviewField] = Field(default=[], description="Riskiest first, unless blind.")
     choice: Answer | None
     confidence: float | None

@@ -102,7 +102,7 @@ class NoulQuery(BaseModel):
 class ChoiceQuery(BaseModel):
     type: Literal["choice"]
     instructions: Instructions | None = None
-    criteria: dict[Id, Description | None] = Field(min_length=1, max_length=limits.OPTIONS)
+    criteria: dict[Id, Description | None] = Field(min_length=1, max_length=limits.ROW_OPTIONS)
 
     def options(self) -> dict[str, str]:
         """The model reads a name only where the description is missing, or does not tell options apart."""
@@ -126,7 +126,7 @@ class ScoreQuery(BaseModel):
     type: Literal["score"]
     instructions: Instructions | None = None
     criteria: list[Annotated[Description, AfterValidator(_filled)]] = Field(
-        min_length=1, max_length=limits.OPTIONS, description="Levels, lowest first."
+        min_length=1, max_length=limits.ROW_OPTIONS, description="Levels, lowest first."
     )
 
     def options(self) -> dict[str, str]:

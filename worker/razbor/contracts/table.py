@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Subject = Literal["text", "form", "name", "response"]
+Subject = Literal["text", "form", "name", "response", "option"]
 """What rows are about: it says which column they need, and what that is usually called."""
 
 NO_COLUMN = "none"

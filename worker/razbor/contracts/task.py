@@ -193,7 +193,7 @@ class FormTask(Task):
                 raise ValueError(f"two questions have the same name or `column`: {twice[0]!r}")
         if answers := [column for column in self.reads if fold(column) in columns]:
             raise ValueError(f"`reads` names {answers[0]!r}, which holds a question's answers")
-        keys = {key for own in self.questions.values() for key in own.shared_options or ()}
+        keys = {key for own in self.questions.values() if own.tree for key in own.tree.words}
         if unknown := [key for key in self.review.always if key not in keys]:
             raise ValueError(f"review.always names {unknown[0]!r}, which is no question's key")
         return self
@@ -207,7 +207,7 @@ class FormTask(Task):
         return True
 
     def _under_the_policy(self, question: OptionQuestion) -> OptionQuestion:
-        always = tuple(key for key in self.review.always if key in (question.shared_options or ()))
+        always = tuple(key for key in self.review.always if question.tree and key in question.tree.words)
         general = self.review.model_copy(update={"always": always})
         return question.model_copy(update={"review": question.review.over(general)})
 

@@ -44,6 +44,10 @@ _PARTS: dict[Subject, dict[str, list[set[str]]]] = {
     # Its labels are in a column for each question.
     "form": {part: _USUAL[part] for part in ("text", "id")},
     "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
+    "option": {
+        "text": [{"words", "слова", "название", "наименование"}, {"name", "title", "описание"}],
+        "id": [{"key", "ключ", "код"}, {"id", "code"}],
+    },
     "response": {part: _USUAL[part] for part in ("text", "label", "id")} | {"response": [{"response"}]},
 }
 _WITH_FLAG = ("id", "text", "label", "date")

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from razbor.files.layout import FORM_FIELDS, OUTCOME_FIELDS, ExportRow, Layout, input_names
+from razbor.files.layout import BRANCH, FORM_FIELDS, OUTCOME_FIELDS, ExportRow, Layout, input_names
 
 
 def write_jsonl(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None:
@@ -25,6 +25,8 @@ def write_json(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None
 def json_line(cells: Mapping[str, Any], outcome: Mapping[str, Any]) -> bytes:
     """One row of JSON Lines, with its line end."""
     reserved = FORM_FIELDS if "questions" in outcome else OUTCOME_FIELDS
+    if BRANCH in outcome:
+        reserved |= {BRANCH}
     if not reserved.isdisjoint(cells):
         cells = dict(zip(input_names(cells, reserved).values(), cells.values(), strict=True))
     return _encoded({**cells, **outcome}) + b"\n"

@@ -8,9 +8,11 @@ BEFORE_PROBABILITIES = ("status", "choice", "confidence")
 AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "path")
 OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *AFTER_PROBABILITIES))
 FORM_FIELDS = OUTCOME_FIELDS | {"questions"}
+# Only a tree's results have it. Elsewhere an input column of this name stays as it is.
+BRANCH = "branch"
 _OF_QUESTIONS = ("answer", "status", "confidence")
 _OF_FORM = ("status", "reason", "model", "calibration")
-_PREFIXES = tuple(f"{part}:" for part in _OF_QUESTIONS)
+_PREFIXES = tuple(f"{part}:" for part in (*_OF_QUESTIONS, BRANCH))
 
 # A row's input cells, and its outcome.
 ExportRow = tuple[Mapping[str, Any], Mapping[str, Any]]
@@ -27,7 +29,7 @@ def is_outcome(column: str) -> bool:
     name = column
     while name.startswith("input_"):
         name = name.removeprefix("input_")
-    return name in FORM_FIELDS or name.startswith(("p:", "value:", *_PREFIXES))
+    return name in (*FORM_FIELDS, BRANCH) or name.startswith(("p:", "value:", *_PREFIXES))
 
 
 def input_names(columns: Collection[str], reserved: Collection[str] = OUTCOME_FIELDS) -> dict[str, str]:
@@ -55,11 +57,17 @@ class Layout:
     """Input columns that a workbook leaves out: no person reads them, and no cell would hold them."""
     questions: Sequence[str] = ()
     """Of a form. Its table has a few columns for each, and no probabilities."""
+    trees: Collection[str | None] = ()
+    """The questions that have a `branch`."""
 
     @property
     def reserved(self) -> frozenset[str]:
         """The fields of an outcome."""
-        return FORM_FIELDS if self.questions else OUTCOME_FIELDS
+        return FORM_FIELDS if self.questions else OUTCOME_FIELDS.union(self._branch_columns)
+
+    @property
+    def _branch_columns(self) -> list[str]:
+        return [BRANCH if name is None else f"{BRANCH}:{name}" for name in self.trees]
 
     @property
     def probability_columns(self) -> list[str]:
@@ -74,10 +82,15 @@ class Layout:
     @property
     def header(self) -> list[str]:
         if self.questions:
-            own = [*(f"{part}:{name}" for part in _OF_QUESTIONS for name in self.questions), *_OF_FORM]
+            own = [
+                *(f"{part}:{name}" for part in _OF_QUESTIONS for name in self.questions),
+                *_OF_FORM,
+                *self._branch_columns,
+            ]
         else:
             own = [
                 *BEFORE_PROBABILITIES,
+                *self._branch_columns,
                 *self._field_columns,
                 *self.probability_columns,
                 *AFTER_PROBABILITIES,
@@ -94,11 +107,16 @@ class Layout:
                 yield (
                     [*map(cells.get, self.columns), *answers, *states],
                     confidences,
-                    [*map(outcome.get, _OF_FORM)],
+                    [
+                        *map(outcome.get, _OF_FORM),
+                        *(outcome["questions"][name][BRANCH] for name in self.trees),
+                    ],
                 )
                 continue
             before = [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)]
             probabilities = outcome.get("probabilities")
+            if self.trees:
+                before.append(outcome[BRANCH])
             if self.fields:
                 before += [
                     (outcome[part] or {}).get(name) for part in ("answer", "choice") for name in self.fields

@@ -12,7 +12,6 @@ from razbor.files import decoding
 from razbor.files.blame import about_file
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_MAX_VALUES = 20_000
 
 
 def read_task_file(path: Path) -> dict[str, Any]:
@@ -47,8 +46,10 @@ class _Loader(yaml.BaseLoader):
 def _check(line: int, depth: int, values: int) -> None:
     if depth > limits.NESTING:
         raise LimitError(f"Line {line}: {TOO_DEEP}")
-    if values > _MAX_VALUES:
-        raise LimitError(f"Line {line}: The file has over {_MAX_VALUES:,} values, with aliases. Shorten it.")
+    if values > limits.TASK_FILE_VALUES:
+        raise LimitError(
+            f"Line {line}: The file has over {limits.TASK_FILE_VALUES:,} values, with aliases. Shorten it."
+        )
 
 
 def _parse(text: str) -> yaml.Node | None:

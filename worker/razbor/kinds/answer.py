@@ -19,6 +19,7 @@ class Offer(NamedTuple):
 
     options: Sequence[ReviewOption] = ()
     fields: Sequence[ReviewField] = ()
+    branches: Sequence[ReviewOption] = ()
 
 
 class AnswerType(ABC):
@@ -37,6 +38,10 @@ class AnswerType(ABC):
 
     def agrees(self, choice: str, answer: str) -> bool:
         return choice == answer
+
+    def is_enough(self, answer: str) -> bool:
+        """False for a node of a tree that is above the depth that the question asks for."""
+        return True
 
     def shown(self, stored: str | None) -> Answer | None:
         return stored

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -15,6 +16,11 @@ from razbor.labels.fairness import Label
 from razbor.store.learning.calibrations import Fitted
 
 DECIMALS = 6
+
+
+class Guess(NamedTuple):
+    answer: str
+    confidence: float
 
 
 @dataclass(slots=True)
@@ -31,6 +37,8 @@ class Verdict:
     familiarity: float = math.inf
     lacks_clues: bool = False
     """A column that helps to decide it is empty, or has a value that the labels say nothing of."""
+    levels: Sequence[Guess] = ()
+    """In a tree, the likeliest node of each level from the top. A leaf counts on the levels below it too."""
     keys: list[str] | None = None
     """What `probabilities` are of, if the task and the row do not tell."""
     scores: Floats | None = None

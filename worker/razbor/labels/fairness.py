@@ -6,8 +6,8 @@ today's options on offer, and is of today's flow.
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
 from uuid import UUID
@@ -37,6 +37,8 @@ class Terms:
     seen: Collection[UUID] = ()
     """The texts that its checkpoint was trained on."""
     clue_columns: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """Today's key for each one that an option has replaced."""
 
 
 @dataclass(slots=True)
@@ -117,7 +119,8 @@ def labels_of(facts: Sequence[Fact], terms: Terms) -> list[Label]:
     """One label for each text that has an answer on offer. Facts and labels come oldest first."""
     by_text: defaultdict[UUID, list[Fact]] = defaultdict(list)
     for fact in facts:
-        by_text[fact.digest].append(fact)
+        renamed = terms.renamed.get(fact.answer)
+        by_text[fact.digest].append(fact if renamed is None else fact._replace(answer=renamed))
     rule, labels = _Rule(facts, terms), []
     for key, given in _by_request(by_text.values(), terms.clue_columns):
         requests = _last_answers(given)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import RazborError
 from razbor.store.database import SCHEMA, run
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration. Naming it here spares every command the import of Alembic."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 

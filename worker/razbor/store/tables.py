@@ -125,6 +125,8 @@ Table(
     _count("fits_done"),
     _count("fit_attempts"),
     Column("fit_error", Text),
+    # What the fit under way is doing, for those who wait.
+    Column("fit_stage", Text),
     # The task's `label_changes` at the last fit, and at the sweep's last look.
     _count("changes_fitted"),
     _count("changes_seen"),
@@ -149,6 +151,16 @@ Table(
     _count("labels_fitted"),
     _count("fair_fitted"),
     Column("pools_fitted", JSON, nullable=False, server_default="{}"),
+)
+
+# The keys that stand for an answer beside its own, in a filter or on a reader's key: its ancestors and former names.
+Table(
+    "aliases",
+    metadata,
+    Column("version_id", BigInteger, ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    Column("slot", SmallInteger, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("answer", Text, primary_key=True),
 )
 
 # The digests of the texts that a version's checkpoint was trained on. Only workers can read its own record.
@@ -282,6 +294,9 @@ Table(
     Column("state", Text, nullable=False, server_default="queued"),
     Column("choice", Text),
     Column("confidence", REAL),
+    # In a tree: the deepest node that razbor stands behind, and the confidence at the level that is enough.
+    Column("branch", Text),
+    Column("confidence_at_depth", REAL),
     # What the probabilities are of, if neither the task nor the row tells.
     Column("keys", ARRAY(Text)),
     Column("probabilities", ARRAY(REAL)),
@@ -449,6 +464,7 @@ Table(
     Column("answer", Text),
     Column("choice", Text),
     Column("confidence", REAL),
+    Column("branch", Text),
     Column("reason", Text),
     # The answer that it took away.
     Column("former", Text),

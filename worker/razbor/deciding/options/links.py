@@ -29,6 +29,10 @@ class Links:
         """The questions whose true answer tells something of this one."""
         return sorted(link.slot for link in self.links)
 
+    @property
+    def outcomes(self) -> int:
+        return len(self.links[0].counts.totals)
+
     def reranked(self, probabilities: Floats, given: Mapping[int, int]) -> Floats:
         """One row's probabilities, given true outcomes by slot."""
         row: Floats = np.asarray(probabilities, np.float64)[None]

@@ -1,25 +1,25 @@
 """Answers that are an option's key."""
 
 import re
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import ClassVar
 
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import ConflictError, InputError
-from razbor.contracts.options import NONE, NONE_WORDS, YES_NO, Options
+from razbor.contracts.options import NONE, YES_NO, Options
 from razbor.contracts.question import OptionQuestion, Question
 from razbor.contracts.result import Answer, Details
 from razbor.contracts.review import ReviewOption
+from razbor.contracts.tree import PATH_MARK
 from razbor.kinds.answer import AnswerType, Offer
+from razbor.kinds.options.spellings import key_among, key_in, plain
 from razbor.store.catalog.tasks import Version
 from razbor.store.ledger.decisions import Decision
 
-_SPREADSHEET_WORDS = {"истина": "true", "ложь": "false"}
 _KEYS_SHOWN = 30
-_NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{1,30})?")
 _CODE = re.compile(r"[A-ZА-ЯЁ]{2,6}|\S*[_\d]\S*|\w{1,5}\.|[^\W\daeiouyаеёиоуыэюя]{1,5}")
 _USUAL_YES_NO = {
     **dict.fromkeys(("yes", "да", "true", "верно", "1"), "yes"),
@@ -37,19 +37,19 @@ class Choice(AnswerType):
         self.question = question
 
     def options(self, own: Options | None) -> Options:
-        return self.question.options or own or {}
+        return self.question.shared_options or own or {}
 
     def choices(self, own: Options | None) -> dict[str, str | None]:
-        """Its options, then "none of these"."""
         options = self.options(own)
         return {**options, NONE: options.get(NONE)}
 
     def outcomes(self, own: Options | None) -> list[str]:
-        return self._shared_outcomes if own is None else list(self.choices(own))
+        """What probabilities are of: its options, then "none of these"."""
+        return self._shared_outcomes if own is None else list({**self.options(own), NONE: None})
 
     @cached_property
     def _shared_outcomes(self) -> list[str]:
-        return list(self.choices(None))
+        return list({**self.options(None), NONE: None})
 
     def score(self, probabilities: Iterable[float]) -> float | None:
         """A number that sums up the options' probabilities, if the type has one."""
@@ -60,7 +60,10 @@ class Choice(AnswerType):
         if not isinstance(given, str):
             return None
         options = self.options(own)
-        return given if given in options else _spellings(tuple(options.items())).get(plain(given))
+        if given in options:
+            return given
+        tree = self.question.tree
+        return key_among(options, given) if own or tree is None else key_in(tree, given)
 
     def how_to_answer(self, own: Options | None) -> str:
         keys = f" The keys are: {', '.join(self.outcomes(own)[:_KEYS_SHOWN])}." if self.options(own) else ""
@@ -74,10 +77,12 @@ class Choice(AnswerType):
 
     def check_successor(self, question: Question) -> None:
         """Renumbering a list would send each option's requests to its neighbour, with full confidence."""
-        before = self.question.shared_options or {}
+        before, after = _titles(self.question), _titles(question)
         key_before = {plain(words): key for key, words in before.items()}
-        for key, words in (question.shared_options or {}).items():
-            if key in before and (earlier := key_before.get(plain(words), key)) != key:
+        renamed = question.tree.renamed if question.tree else {}
+        for key, words in after.items():
+            earlier = key_before.get(plain(words), key)
+            if key in before and renamed.get(earlier, earlier) != key:
                 raise ConflictError(
                     f"The words {words!r} had the key {earlier!r}, and now have {key!r}, which meant "
                     f"{before[key]!r}. Labels are stored by key, so they would teach the wrong option. "
@@ -85,7 +90,8 @@ class Choice(AnswerType):
                 )
 
     def warnings(self) -> list[str]:
-        codes = [words for words in (self.question.options or {}).values() if self.looks_like_code(words)]
+        written = self.options(None).values() if self.question.options else ()
+        codes = [words for words in written if self.looks_like_code(words)]
         if not codes:
             return []
         return [
@@ -98,18 +104,16 @@ class Choice(AnswerType):
 
     def details(self, decision: Decision, own: Options | None) -> Details:
         # The last key, "none of these", has a probability only once it has been learned.
-        shares = decision.probabilities
-        return {"probabilities": dict(zip(self.outcomes(own), shares, strict=False)) if shares else None}
+        shares, keys = decision.probabilities, decision.keys or self.outcomes(own)
+        return {"probabilities": dict(zip(keys, shares, strict=False)) if shares else None}
 
     def reranked(
         self, connection: Connection, version: Version, decision: Decision, answers: Mapping[int, str]
     ) -> Decision:
         from razbor.kinds.options.reranking import reranked
 
-        given = {
-            slot: choice_of(version.learners[slot].question).outcomes(None).index(key)
-            for slot, key in answers.items()
-        }
+        outcomes = {slot: choice_of(version.learners[slot].question).outcomes(None) for slot in answers}
+        given = {slot: outcomes[slot].index(key) for slot, key in answers.items() if key in outcomes[slot]}
         return reranked(connection, version.task_id, decision, self.outcomes(None), given)
 
     def offer(
@@ -123,12 +127,66 @@ class Choice(AnswerType):
         return Offer(sorted(options, key=lambda option: -(option.probability or 0)))
 
 
+class TreeChoice(Choice):
+    """A node of a tree. Its `options` are the leaves, and an answer may stop above them."""
+
+    def __init__(self, question: OptionQuestion) -> None:
+        assert question.tree is not None
+        self.question, self.tree, self._depth = question, question.tree, question.depth
+
+    def choices(self, own: Options | None) -> dict[str, str | None]:
+        return {NONE: None, **{key: self.tree.title(key) for key in self.tree.words}}
+
+    def parse(self, given: Answer, own: Options | None, proposed: str | None = None) -> str | None:
+        return given if isinstance(given, str) and given in self.tree.words else super().parse(given, None)
+
+    def how_to_answer(self, own: Options | None) -> str:
+        example = self.tree.title(max(self.tree.paths, key=lambda key: len(self.tree.path(key))))
+        return (
+            "An answer is an option's key or its words, or `none`. Words that several options share need their "
+            f"path, as in `{example.replace(PATH_MARK, ' / ')}`."
+        )
+
+    def is_enough(self, answer: str) -> bool:
+        return answer not in self.tree.inner or len(self.tree.path(answer)) >= self._depth
+
+    def agrees(self, choice: str, answer: str) -> bool:
+        """A person who stopped where the question lets them has not said that a deeper choice is wrong."""
+        return self.tree.holds(choice, answer) or (self.is_enough(answer) and self.tree.holds(answer, choice))
+
+    def details(self, decision: Decision, own: Options | None) -> Details:
+        return {**super().details(decision, own), "branch": decision.branch}
+
+    def offer(
+        self, connection: Connection, task_id: int, decision: Decision, own: Options | None, *, blind: bool
+    ) -> Offer:
+        shares: defaultdict[str, float] = defaultdict(float)
+        for leaf, share in ({} if blind else self.details(decision, own)["probabilities"] or {}).items():
+            for key in self.tree.path(leaf):
+                shares[key] += share or 0
+        nodes = [
+            ReviewOption(
+                key=key,
+                words=self.tree.words[key],
+                probability=shares.get(key),
+                place=place,
+                parent=path[-2] if len(path) > 1 else None,
+            )
+            for place, (key, path) in enumerate(self.tree.paths.items())
+        ]
+        nodes.sort(key=lambda node: -(node.probability or 0))
+        return Offer(
+            [node for node in nodes if node.key not in self.tree.inner],
+            branches=[node for node in nodes if node.key in self.tree.inner],
+        )
+
+
 class Boolean(Choice):
     yes_no = True
 
     def options(self, own: Options | None) -> Options:
         """Yes comes first. A row may bring its own words for `yes` and `no`."""
-        words = YES_NO | (self.question.options or own or {})
+        words = YES_NO | ((self.question.shared_options if self.question.options else own) or {})
         return {key: words[key] for key in YES_NO}
 
     def parse(self, given: Answer, own: Options | None, proposed: str | None = None) -> str | None:
@@ -150,7 +208,11 @@ class Scale(Choice):
         return not words.isdigit() and super().looks_like_code(words)
 
 
-OPTION_ANSWERS: dict[str, type[Choice]] = {"choice": Choice, "boolean": Boolean, "scale": Scale}
+OPTION_ANSWERS: dict[str, Callable[[OptionQuestion], Choice]] = {
+    "choice": lambda question: TreeChoice(question) if question.levels > 1 else Choice(question),
+    "boolean": Boolean,
+    "scale": Scale,
+}
 
 
 def choice_of(question: Question) -> Choice:
@@ -160,22 +222,5 @@ def choice_of(question: Question) -> Choice:
     return OPTION_ANSWERS[question.type](question)
 
 
-def plain(text: str) -> str:
-    """A label without what typing and spreadsheets change: case, spacing, ё, `1.0` for `1`."""
-    text = " ".join(text.casefold().replace("ё", "е").split())
-    if _NUMBER.fullmatch(text):
-        return format(Decimal(text.replace(",", ".")).normalize(), "f")
-    return _SPREADSHEET_WORDS.get(text, text)
-
-
-@lru_cache(maxsize=64)
-def _spellings(options: tuple[tuple[str, str], ...]) -> dict[str, str | None]:
-    """Keys win over words. A spelling that fits two options names neither."""
-    spellings: dict[str, str | None] = dict.fromkeys(NONE_WORDS, NONE)
-    for side in (1, 0):
-        found: dict[str, str | None] = {}
-        for option in options:
-            spelling = plain(option[side])
-            found[spelling] = None if spelling in found else option[0]
-        spellings |= found
-    return spellings
+def _titles(question: Question) -> dict[str, str]:
+    return {key: question.tree.title(key) for key in question.tree.words} if question.tree else {}

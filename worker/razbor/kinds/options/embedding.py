@@ -17,7 +17,7 @@ from razbor.store.learning import calibrations
 _last_fit: dict[tuple[ModelRef, int], Floats] = {}
 
 
-def embedder_of(database: Database, version: Version, setting: str) -> ModelRef | None:
+def embedder_of(database: Database | None, version: Version, setting: str) -> ModelRef | None:
     """The version's own. The setting's takes its place only if the task names none, and it cannot be had."""
     pinned = version.embedder
     if pinned is not None and pinned != NO_MODEL and version.task.embedder is None:
@@ -29,10 +29,12 @@ def embedder_of(database: Database, version: Version, setting: str) -> ModelRef 
     return None if pinned == NO_MODEL else pinned
 
 
-def _pin(database: Database, name: str) -> ModelRef:
+def _pin(database: Database | None, name: str) -> ModelRef:
     """A Hub embedder stays at the revision of its first use, so fits need no network."""
-    with database.transaction() as connection:
-        known = calibrations.embedder_revision(connection, name)
+    known = None
+    if database is not None:
+        with database.transaction() as connection:
+            known = calibrations.embedder_revision(connection, name)
     if known is not None and not (pinned := ModelRef(name, known)).is_folder:
         return pinned
     return locate.resolve_embedder(name)

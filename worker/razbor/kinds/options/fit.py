@@ -23,6 +23,7 @@ from razbor.kinds.options.answers import Choice, choice_of
 from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts, vectors_of
 from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
 from razbor.kinds.options.verdicts import repeat_key, shipped_temperature, verdicts_of
+from razbor.kinds.stages import announce
 from razbor.labels.fairness import Label
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
@@ -40,8 +41,9 @@ _REPEAT_COSINE = 0.6
 
 
 def fit_options(
-    database: Database, version: Version, lessons: Mapping[int, Lesson], setting: str
+    database: Database | None, version: Version, lessons: Mapping[int, Lesson], setting: str
 ) -> dict[int, Fit]:
+    """With no `database`, nothing is looked up or stored."""
     answers = {slot: choice_of(version.learners[slot].question) for slot in lessons}
     shared = all(answer.question.shared_options for answer in answers.values())
     embedder = embedder_of(database, version, setting) if shared or version.model == NO_MODEL else None
@@ -58,6 +60,9 @@ def fit_options(
     )
     alone, stages = {}, {}
     for slot, lesson in lessons.items():
+        announce(
+            f"learning {version.learners[slot].name or 'the options'} from {len(lesson.labels):,} labels"
+        )
         own = np.array([places[label.key] for label in lesson.labels])
         alone[slot], stages[slot] = fitter.alone(answers[slot], lesson, texts, own)
     joins = fit_joins(stages, clues_of(requests, version.task.clue_columns))
@@ -68,7 +73,7 @@ def fit_options(
 
 @dataclass(frozen=True)
 class _Fitter:
-    database: Database
+    database: Database | None
     version: Version
     embedder: ModelRef | None
 
@@ -104,7 +109,7 @@ class _Fitter:
             repeats=_repeats(answer, judged, joined.probabilities),
         )
         examples = Counter(label.answer for label in found)
-        unlearned = [key for key in answer.question.review.always if examples[key] < _LEAST_URGENT_EXAMPLES]
+        unlearned = [key for key in answer.question.urgent_keys if examples[key] < _LEAST_URGENT_EXAMPLES]
         said = Prediction(joined.probabilities, [classifier.method] * len(judged), fit.familiarity)
         verdicts, without_clues = verdicts_of(answer, judged, said, fit.probabilities), []
         informants = join.informants if join else []
@@ -173,7 +178,7 @@ def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, labelled: Ints) -> 
 
 
 def _passage_watch(answer: Choice, classifier: Classifier, found: list[Label]) -> PassageWatch | None:
-    always, shuffled = answer.question.review.always, sorted(found, key=lambda label: label.digest)
+    always, shuffled = answer.question.urgent_keys, sorted(found, key=lambda label: label.digest)
     calm = [label.text for label in shuffled if label.answer not in always]
     if not always or classifier.signals is None or len(calm) < _LEAST_CALM_LABELS:
         return None
@@ -209,19 +214,22 @@ def _with_own_options(answer: Choice, found: list[Label]) -> list[Label]:
     return chosen
 
 
-def _saving(database: Database, sheet: ScoreSheet) -> Score:
+def _saving(database: Database | None, sheet: ScoreSheet) -> Score:
     """Scores are stored as they come, so a fit that is cut short does not pay for them again."""
-    with database.transaction() as connection:
-        sheet.load(connection)
+    if database is not None:
+        with database.transaction() as connection:
+            sheet.load(connection)
 
     def save() -> None:
-        with database.transaction() as connection:
-            sheet.save(connection)
+        if database is not None:
+            with database.transaction() as connection:
+                sheet.save(connection)
         sheet.forget_saved()
 
     def score(wanted: Mask) -> NDArray[np.float32]:
         rows = np.flatnonzero((wanted & np.isnan(sheet.values)).any(axis=1))
         for start in range(0, len(rows), _SAVE_EVERY_ROWS):
+            announce(f"scoring labels with the cross-encoder: {start:,} of {len(rows):,}")
             some = rows[start : start + _SAVE_EVERY_ROWS]
             part = np.zeros_like(wanted)
             part[some] = wanted[some]

@@ -12,7 +12,8 @@ from razbor.contracts.table import fold
 from razbor.contracts.task import Task
 from razbor.contracts.validation import as_text
 from razbor.files.columns import listed
-from razbor.kinds.options.answers import choice_of, plain
+from razbor.kinds.options.answers import choice_of
+from razbor.kinds.options.spellings import plain
 from razbor.kinds.reader import RowReader
 
 

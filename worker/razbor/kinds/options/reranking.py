@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import CalibrationError
+from razbor.deciding.inputs import Floats
 from razbor.deciding.options.links import Links
 from razbor.deciding.packing import unpack
 from razbor.kinds.judge import DECIMALS
@@ -24,12 +25,23 @@ def reranked(
         return decision
     if (links := _links(connection, task_id, decision.calibration, decision.slot)) is None:
         return decision
-    shares = links.reranked(np.array(decision.probabilities), given).astype(np.float64).round(DECIMALS)
+    shares = links.reranked(_whole(decision, keys, links), given).astype(np.float64).round(DECIMALS)
     return decision._replace(
+        keys=None,
         probabilities=shares.tolist(),
         choice=keys[int(shares.argmax())],
         confidence=float(shares.max()),
     )
+
+
+def _whole(decision: Decision, keys: Sequence[str], links: Links) -> Floats:
+    """The options whose probability was not stored share what is left."""
+    stored = np.array(decision.probabilities, np.float64)
+    if decision.keys is None:
+        return stored
+    whole = np.full(links.outcomes, max(1 - stored.sum(), 0) / max(links.outcomes - len(stored), 1))
+    whole[[keys.index(key) for key in decision.keys]] = stored
+    return whole
 
 
 @cached(LRUCache(64), key=lambda connection, *which: (connection.engine, *which), lock=threading.Lock())

@@ -20,6 +20,7 @@ from razbor.deciding.urgency.plausibility import urgency_of
 from razbor.kinds.judge import DECIMALS, Verdict
 from razbor.kinds.options.answers import Choice, choice_of
 from razbor.kinds.options.embedding import texts_of
+from razbor.kinds.options.levels import keep_leading, likeliest_by_level
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
 from razbor.labels.fairness import Label
 from razbor.scoring.scorer import Scorer
@@ -44,7 +45,7 @@ def repeat_key(label: Label) -> int:
 def verdicts_of(answer: Choice, rows: Sequence[Context], said: Prediction, alone: Floats) -> list[Verdict]:
     """`alone` is what the text itself gave. No column and no other question may talk an emergency away."""
     probabilities = np.nan_to_num(said.probabilities.astype(np.float64)).round(DECIMALS)
-    keys, always = [answer.outcomes(row.options) for row in rows], answer.question.review.always
+    keys, always = [answer.outcomes(row.options) for row in rows], answer.question.urgent_keys
     if answer.question.shared_options:
         shares, shared = list(np.ascontiguousarray(probabilities)), answer.outcomes(None)
         both = (urgency_of(own, shared, always) for own in (probabilities, np.nan_to_num(alone)))
@@ -56,6 +57,7 @@ def verdicts_of(answer: Choice, rows: Sequence[Context], said: Prediction, alone
         urgency = [urgency_of(own[None], named, always)[0] for own, named in zip(shares, keys, strict=True)]
     chosen, confidence = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
     familiar = [np.inf] * len(rows) if said.familiarity is None else said.familiarity.tolist()
+    levels = likeliest_by_level(answer, probabilities)
     return [
         Verdict(
             keys[row][chosen[row]],
@@ -64,6 +66,7 @@ def verdicts_of(answer: Choice, rows: Sequence[Context], said: Prediction, alone
             said.paths[row],
             urgency=urgency[row],
             familiarity=familiar[row],
+            levels=levels[row],
         )
         for row in range(len(rows))
     ]
@@ -79,7 +82,7 @@ class QuestionJudge:
     ) -> None:
         self._answer, self._columns = choice_of(learner.question), version.task.clue_columns
         self._model, self._embedder = version.model, embedder
-        self._always, self._unlearned = learner.question.review.always, fitted.unlearned if fitted else ()
+        self._always, self._unlearned = self._answer.question.urgent_keys, fitted.unlearned if fitted else ()
         self._classifier = None if fitted is None else Classifier.from_bytes(fitted.state)
         method = "temperature" if self._classifier is None else self._classifier.method
         self.has_signals = self._classifier is not None and self._classifier.signals is not None
@@ -116,7 +119,7 @@ class QuestionJudge:
         by_text, familiarity = alone.probabilities.copy(), alone.familiarity
         lacking = join.lacks_clues(clues, len(rows)) if join else np.zeros(len(rows), bool)
         for index, label in labels.items():
-            if index < len(rows) and familiarity is not None:
+            if index < len(rows) and familiarity is not None and label.answer in self._answer.outcomes(None):
                 probabilities[index] = by_text[index] = self._as_repeat(probabilities[index], label)
                 familiarity[index], lacking[index] = np.inf, False
         verdicts = verdicts_of(
@@ -137,6 +140,7 @@ class QuestionJudge:
             self._add_scores(verdicts, sheet)
         if self._always:
             self._read_passages(rows, verdicts)
+        keep_leading(self._answer, verdicts)
         return verdicts
 
     def _add_scores(self, verdicts: Sequence[Verdict], sheet: ScoreSheet) -> None:

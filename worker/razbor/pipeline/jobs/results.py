@@ -30,14 +30,18 @@ def version_of(database: Database, job: StoredJob) -> Version:
 def layout(database: Database, job: StoredJob) -> Layout:
     with database.transaction() as connection:
         version, columns = tasks.version(connection, job.version_id), jobs.columns(connection, job.id)
+        trees = [learner.name for learner in version.learners if learner.question.levels > 1]
         if version.task.is_form:
-            return Layout(columns, questions=[learner.name or "" for learner in version.learners])
+            return Layout(
+                columns, questions=[learner.name or "" for learner in version.learners], trees=trees
+            )
         (learner,) = version.learners
-        keys = list(learner.question.shared_options or ())
-        if any(calibration.learned_none for calibration in calibrations.listing(connection, learner)):
+        tree = learner.question.tree
+        keys = [] if tree is None or tree.is_large else list(tree.leaves)
+        if keys and any(own.learned_none for own in calibrations.listing(connection, learner)):
             keys.append(NONE)
     for_machines = columns - reader_of(version.task).for_people(dict.fromkeys(columns)).keys()
-    return Layout(columns, keys, learner.question.field_names, for_machines)
+    return Layout(columns, keys, learner.question.field_names, for_machines, trees=trees)
 
 
 def outcomes(

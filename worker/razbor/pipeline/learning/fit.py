@@ -11,12 +11,13 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
 from razbor.contracts.model import NO_MODEL
 from razbor.contracts.report import Summary
-from razbor.contracts.result import Reason
-from razbor.kinds.catalog import answer_type, predictor_of
+from razbor.kinds.catalog import predictor_of
 from razbor.kinds.judge import Fit, Lesson, Verdict
 from razbor.labels import pools
 from razbor.labels.fairness import Counts, Label, Terms, labels_of
-from razbor.pipeline.learning.assessment import Assessment
+from razbor.pipeline.learning.acceptance import at_rate, unchecked
+from razbor.pipeline.learning.lessons import awaited_pools, lesson_of
+from razbor.pipeline.learning.quality import quality_of
 from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.pipeline.tasks.versions import reread
 from razbor.pipeline.working.decide import mark_watched
@@ -28,7 +29,7 @@ from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
 from razbor.store.learning import calibrations, fits, labels
 from razbor.store.learning.calibrations import Part
-from razbor.store.ledger import jobs, purge, runs
+from razbor.store.ledger import jobs, purge
 from razbor.store.ledger.jobs import Baton
 from razbor.store.patience import despite_outages
 from razbor.store.reviewing import waiting
@@ -127,21 +128,14 @@ def _keeps_older(connection: Connection, version: Version, learner: Learner, new
     return (
         new.threshold is None
         and new.fair_labels < old.fair_labels
-        and not _awaited(connection, version, learner)
+        and not awaited_pools(connection, version, learner)
     )
-
-
-def _awaited(connection: Connection, version: Version, learner: Learner) -> frozenset[str]:
-    """The pools that wait for a threshold of their own."""
-    in_runs = map(pools.of_run, runs.unfinished(connection, version, learner))
-    untested = waiting.by_pool(connection, learner, (*pools.UNTESTED, Reason.UNCALIBRATED))
-    return frozenset({*untested, *in_runs}) - pools.OF_LANES
 
 
 def fit_labels(database: Database, version: Version, found: BySlot, embedder: str) -> NewCalibration:
     with database.transaction() as connection:
         lessons = {
-            learner.slot: Lesson(own, _awaited(connection, version, learner))
+            learner.slot: lesson_of(connection, version, learner, own)
             for learner, own in zip(version.learners, found, strict=True)
             if own
         }
@@ -167,7 +161,6 @@ def _assessed(
     policy = learner.question.review
     for own in ((fit.labels, fit.verdicts), skipped):
         mark_watched(version, [learner], own[0], [own[1]])
-    assessment = Assessment.of(answer_type(learner.question), fit)
     summary = Summary(
         method=fit.method,
         labels=len(lesson.labels),
@@ -179,21 +172,22 @@ def _assessed(
         guarded=True,
     )
     pool_thresholds, changed_at = {}, None
-    if (target := policy.target) is not None:
-        strict, summary.skipped = assessment.with_unanswered(*skipped), len(skipped[0])
-        tested = strict.threshold(target)
-        summary.offered_error, summary.labels_needed = tested.offered_error, tested.labels_needed
-        summary.threshold_without_clues = assessment.threshold_without_clues(target)
+    if (target := policy.target) is None:
+        found = unchecked(learner.question, fit)
+    else:
+        found = at_rate(learner.question, fit, target, skipped)
+        summary.skipped, summary.levels = len(skipped[0]), found.levels
+        summary.offered_error, summary.labels_needed = found.tested.offered_error, found.tested.labels_needed
+        summary.threshold, summary.threshold_without_clues = found.tested.value, found.threshold_without_clues
+        summary.least_familiarity, summary.unreliable = found.least_familiarity, found.unreliable
         with database.transaction() as connection:
             open_pools = {*lesson.awaited, *waiting.by_pool(connection, learner, pools.REJECTED)}
-        if tested.value is not None:
-            summary.threshold = tested.value
-            summary.least_familiarity = assessment.least_familiarity(tested.value)
-            summary.unreliable = assessment.unreliable(tested.value, target)
-            changed_at = assessment.changed_at(tested.value, target)
+        if summary.threshold is not None:
+            changed_at = found.assessment.changed_at(summary.threshold, target)
             open_pools |= pools.OF_LANES
-        pool_thresholds = strict.pool_thresholds(open_pools, target)
-    summary.quality = assessment.quality(policy, summary)
+        tested = {pool: found.strict.pool_threshold(pool, target) for pool in open_pools}
+        pool_thresholds = {pool: value for pool, value in tested.items() if value is not None}
+    summary.quality = quality_of(found)
     return Part(fit.fitted, summary, pool_thresholds, fit.related, fit.links), changed_at
 
 

@@ -64,9 +64,15 @@ def save(connection: Connection, found: Version | NewVersion) -> Version:
         return same
     task_id = tasks.lock(connection, name)
     # A rival may have added it before the lock.
-    return tasks.by_digest(connection, name, found.digest) or tasks.add_version(
-        connection, task_id, found, _question_ids(found.task, tasks.versions(connection, name))
-    )
+    if (same := tasks.by_digest(connection, name, found.digest)) is not None:
+        return same
+    earlier = tasks.versions(connection, name)
+    version = tasks.add_version(connection, task_id, found, _question_ids(found.task, earlier))
+    for learner in version.learners:
+        if (tree := learner.question.tree) is not None:
+            above = ((branch, key) for key, path in tree.paths.items() for branch in path[:-1])
+            tasks.add_aliases(connection, learner, above)
+    return version
 
 
 def _live(versions: Sequence[Version]) -> Version | None:

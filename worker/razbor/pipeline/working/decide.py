@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from razbor.contracts.job import Lane
+from razbor.contracts.report import Level
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context, text_with_clues
 from razbor.deciding.promise.threshold import within_budget
 from razbor.deciding.urgency.watch import watch_for
 from razbor.kinds.answer import AnswerType
+from razbor.kinds.branching import partial_branch, plain_levels, proposal
 from razbor.kinds.catalog import answer_type
-from razbor.kinds.judge import Verdict
+from razbor.kinds.judge import Guess, Verdict
 from razbor.labels import pools
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning.calibrations import Fitted
@@ -77,16 +79,17 @@ def decide(
 def _rulings(
     rules: Rules, rows: Sequence[DueRow], verdicts: Sequence[Verdict], lots: Sequence[float]
 ) -> Iterator[Ruling]:
-    learner, afforded = rules.learner, [True] * len(rows)
-    if (budget := learner.question.review.budget) is not None:
-        confidence, recent = (
-            np.array([own.confidence for own in verdicts]),
-            np.array(rules.recent_confidences),
-        )
+    learner, question = rules.learner, rules.learner.question
+    levels = plain_levels(question) or ([] if learner.outdated else rules.guards.levels)
+    thresholds, depth = {own.level: own.threshold for own in levels}, question.depth
+    guesses = [proposal(verdict, depth, thresholds, rules.guards.unreliable) for verdict in verdicts]
+    afforded = [True] * len(rows)
+    if (budget := question.review.budget) is not None:
+        confidence, recent = np.array([own.confidence for own in guesses]), np.array(rules.recent_confidences)
         afforded = within_budget(confidence, recent, budget, np.random.default_rng()).tolist()
 
-    answer = answer_type(learner.question)
-    for row, verdict, lot, within in zip(rows, verdicts, lots, afforded, strict=True):
+    answer = answer_type(question)
+    for row, verdict, guess, lot, within in zip(rows, verdicts, guesses, lots, afforded, strict=True):
         if (due := row.due(learner.slot)) is None:
             continue
         if verdict.error is not None:
@@ -94,10 +97,10 @@ def _rulings(
             continue
         pool = _pool(rules, due)
         floor = _floor(learner, pool)
-        doubt = _doubt(rules, answer, verdict, floor if within else None)
+        doubt = _doubt(rules, answer, verdict, guess, floor if within else None)
         referral: Referral | None
         if due.state == "accepted":
-            if not (doubt or verdict.urgency) and verdict.choice == due.choice:
+            if not (doubt or verdict.urgency) and guess.answer == due.answer:
                 continue
             referral = Referral(
                 Reason.RECALLED, chance=1, pool=pools.recalled_by(learner.calibration), lot=lot
@@ -108,7 +111,21 @@ def _rulings(
             continue
         else:
             referral = _with_no_threshold(rules, verdict, pool, lot)
-        yield _ruling(learner, row.position, due, verdict, referral)
+        ruling = _ruling(learner, row.position, due, verdict, referral)
+        if verdict.levels:
+            ruling.confidence_at_depth = guess.confidence
+            ruling.branch = _branch(rules, levels, verdict, None if doubt else guess.answer)
+        yield ruling
+
+
+def _branch(rules: Rules, levels: Sequence[Level], verdict: Verdict, cleared: str | None) -> str | None:
+    """The levels above the one that is enough have no thresholds for a run, nor for a text that was not read whole."""
+    question = rules.learner.question
+    if verdict.obstacle or question.tree is None:
+        return None
+    if cleared or rules.run is not None:
+        return cleared
+    return partial_branch(verdict, question.depth, levels, question.tree.inner)
 
 
 def _pool(rules: Rules, due: DueDecision) -> str | None:
@@ -132,13 +149,15 @@ def _floor(learner: Learner, pool: str | None) -> float | None:
     )
 
 
-def _doubt(rules: Rules, answer: AnswerType, verdict: Verdict, floor: float | None) -> Reason | None:
+def _doubt(
+    rules: Rules, answer: AnswerType, verdict: Verdict, guess: Guess, floor: float | None
+) -> Reason | None:
     guards = rules.guards
     if guards.least_familiarity is not None and verdict.familiarity < guards.least_familiarity:
         return Reason.UNFAMILIAR
     if floor is not None and verdict.lacks_clues and rules.learner.question.review.target is not None:
         floor = max(floor, guards.threshold_without_clues or np.inf)
-    if floor is None or verdict.confidence < floor or answer.category(verdict.choice) in guards.unreliable:
+    if floor is None or guess.confidence < floor or answer.category(guess.answer) in guards.unreliable:
         return Reason.LOW_CONFIDENCE
     return None
 

@@ -1,6 +1,6 @@
 """Tasks, their versions, and the questions of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -15,7 +15,7 @@ from razbor.contracts.model import ModelRef
 from razbor.contracts.question import Question
 from razbor.contracts.task import Task
 from razbor.contracts.validation import storable
-from razbor.store.database import run, run_prepared
+from razbor.store.database import copy, run, run_prepared
 
 
 @dataclass(frozen=True)
@@ -200,6 +200,12 @@ def add_version(
             name=name,
         )
     return version(connection, version_id)
+
+
+def add_aliases(connection: Connection, learner: Learner, aliases: Iterable[tuple[str, str]]) -> None:
+    """Pairs of a key and an answer that it stands for."""
+    lines = ((learner.version_id, learner.slot, *pair) for pair in aliases)
+    copy(connection, "aliases (version_id, slot, key, answer)", lines)
 
 
 def pin_embedder(connection: Connection, version_id: int, embedder: ModelRef | None) -> None:

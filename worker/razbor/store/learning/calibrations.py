@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
 from razbor.contracts.model import ModelRef
-from razbor.contracts.report import Calibration, Summary
+from razbor.contracts.report import Calibration, Level, Summary
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import dumps, run
 from razbor.store.learning.fits import IN_USE
@@ -26,6 +26,7 @@ class Fitted:
     least_familiarity: float | None = None
     unreliable: list[str] = field(default_factory=list)
     threshold_without_clues: float | None = None
+    levels: Sequence[Level] = ()
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ def fitted(connection: Connection, version: Version) -> dict[int, Fitted]:
             summary.least_familiarity,
             summary.unreliable,
             summary.threshold_without_clues,
+            summary.levels,
         )
     return parts
 

@@ -26,6 +26,7 @@ class Decision(NamedTuple):
     answer: str | None
     calibration: int | None
     path: str | None
+    branch: str | None
     # A page goes without the rest, which `tables` describes.
     tokens: int = 0
     chance: float | None = 0
@@ -34,6 +35,7 @@ class Decision(NamedTuple):
     suggested: bool = False
     passage: list[int] | None = None
     rank: int | None = None
+    confidence_at_depth: float | None = None
 
     @property
     def blind(self) -> bool:
@@ -43,15 +45,15 @@ class Decision(NamedTuple):
 
 # Arrays come as JSON, which is the quickest to read.
 _OF_A_PAGE = """position, slot, state, choice, confidence, to_json(keys), to_json(probabilities), score, reason,
-                answer, calibration, path"""
+                answer, calibration, path, branch"""
 
 
 def of_row(connection: Connection, job_id: int, position: int) -> list[Decision]:
     """By slot."""
     found = run(
         connection,
-        f"""SELECT {_OF_A_PAGE}, tokens, chance, pool, lot, suggested, passage, rank FROM decisions
-            WHERE job_id = :job AND position = :position ORDER BY slot""",
+        f"""SELECT {_OF_A_PAGE}, tokens, chance, pool, lot, suggested, passage, rank, confidence_at_depth
+            FROM decisions WHERE job_id = :job AND position = :position ORDER BY slot""",
         job=job_id,
         position=position,
     )
@@ -121,8 +123,8 @@ def recent(connection: Connection, version_id: int, limit: int) -> Sequence[Any]
         """
         SELECT d.* FROM (SELECT id FROM jobs WHERE version_id = :version ORDER BY id DESC) j
         CROSS JOIN LATERAL (
-            SELECT job_id, position, slot, confidence, calibration, state FROM decisions
-            WHERE job_id = j.id AND confidence IS NOT NULL ORDER BY position DESC LIMIT :limit) d
+            SELECT job_id, position, slot, coalesce(confidence_at_depth, confidence) AS confidence, calibration, state
+            FROM decisions WHERE job_id = j.id AND confidence IS NOT NULL ORDER BY position DESC LIMIT :limit) d
         LIMIT :limit
         """,
         version=version_id,

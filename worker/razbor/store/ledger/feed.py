@@ -31,9 +31,9 @@ def publish(
         f"""
         WITH taken AS (UPDATE feed SET last_number = last_number + :count RETURNING last_number - :count AS base)
         INSERT INTO events (number, job_id, position, slot, revision, type, answer, choice, confidence, reason, actor,
-                            comment, former)
+                            comment, branch, former)
         SELECT base + turn_taken, :job, p.position, p.slot, revision, coalesce(:type, state), answer, choice,
-               confidence, reason, :actor, :comment,
+               confidence, reason, :actor, :comment, branch,
                CASE WHEN revision > 1 THEN (
                    SELECT nullif(e.answer, d.answer) FROM events e
                    WHERE (e.job_id, e.position, e.slot, e.revision) = (:job, p.position, p.slot, d.revision - 1)) END
@@ -61,8 +61,8 @@ def _select(connection: Connection, rest: str, **parameters: object) -> Sequence
         f"""
         SELECT e.number, e.revision, e.type, t.name AS task, e.job_id AS job, e.position,
                (SELECT external_id FROM rows WHERE job_id = e.job_id AND position = e.position) AS id,
-               e.answer, e.former, e.choice, e.confidence, e.reason, e.actor AS by, e.comment, e.created_at AS at,
-               v.id AS version, e.slot
+               e.answer, e.former, e.choice, e.confidence, e.branch, e.reason, e.actor AS by, e.comment,
+               e.created_at AS at, v.id AS version, e.slot
         FROM events e
         JOIN jobs j ON j.id = e.job_id JOIN versions v ON v.id = j.version_id JOIN tasks t ON t.id = v.task_id
         WHERE {rest}

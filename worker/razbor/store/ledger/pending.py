@@ -15,7 +15,7 @@ from razbor.store.ledger.places import OF_ROWS, PLACES, Place, of_rows, unzipped
 class DueDecision(NamedTuple):
     state: Status = "queued"
     """Unless `queued`, it was made once, and is to be made again under a newer calibration."""
-    choice: str | None = None
+    answer: str | None = None
     reason: str | None = None
     pool: str | None = None
 
@@ -48,7 +48,7 @@ def lock_due(connection: Connection, job_id: int, limit: int) -> list[DueRow]:
         SELECT p.position, p.attempts, p.crashes, r.text, r.question, r.options, r.parsed, r.clues, r.error,
                CASE WHEN p.slots IS NOT NULL THEN (
                    SELECT coalesce(json_agg(json_build_array(
-                       slot, state, choice, reason, CASE state WHEN 'review' THEN pool END)), '[]')
+                       slot, state, answer, reason, CASE state WHEN 'review' THEN pool END)), '[]')
                    FROM decisions WHERE job_id = :job AND position = p.position AND slot = ANY(p.slots)
                                     AND state IN ('queued', 'review', 'accepted')) END
         FROM (SELECT position, attempts, crashes, slots FROM pending

@@ -28,7 +28,7 @@ def of_known_jobs(reach: Reach) -> str:
     if not reach.routes:
         return of_jobs(reach)
     others = [_on_route(number, "routed") for number in range(1, len(reach.routes))]
-    routed = " AND ".join(["routed.answer = :route_key_0", _is_routing(0, "routed"), *others])
+    routed = " AND ".join([_means(0, "routed", "routed.answer"), _is_routing(0, "routed"), *others])
     return f"{of_jobs(reach)} AND (SELECT true FROM decisions routed WHERE routed.job_id = j.id AND {routed} LIMIT 1)"
 
 
@@ -40,11 +40,18 @@ def of_rows(reach: Reach) -> str:
 def of_events(reach: Reach) -> str:
     """For the event `e`: those that bring a row to a route or take it away, and its other questions' meanwhile."""
     routes = [
-        f"""CASE WHEN {_is_routing(number, "e")} THEN :route_key_{number} IN (e.answer, e.former)
+        f"""CASE WHEN {_is_routing(number, "e")}
+                 THEN {_means(number, "e", "e.answer")} OR {_means(number, "e", "e.former")}
                  ELSE {_on_route(number, "e")} END"""
         for number in range(len(reach.routes))
     ]
     return " AND ".join([of_jobs(reach), *routes])
+
+
+def _means(number: int, decision: str, answer: str) -> str:
+    """Whether the route's key is the answer, a branch that holds it, or its former name."""
+    return f"""({answer} = :route_key_{number} OR (j.version_id, {decision}.slot, {answer}) IN (
+        SELECT version_id, slot, answer FROM aliases WHERE key = :route_key_{number}))"""
 
 
 def _is_routing(number: int, decision: str) -> str:
@@ -57,4 +64,4 @@ def _is_routing(number: int, decision: str) -> str:
 def _on_route(number: int, row: str) -> str:
     # LIMIT keeps this a look-up for each row, whatever the planner believes.
     return f"""(SELECT true FROM decisions d WHERE d.job_id = {row}.job_id AND d.position = {row}.position
-                AND d.answer = :route_key_{number} AND {_is_routing(number, "d")} LIMIT 1)"""
+                AND {_means(number, "d", "d.answer")} AND {_is_routing(number, "d")} LIMIT 1)"""

@@ -81,6 +81,8 @@ class Ruling:
     reason: str | None = None
     choice: str | None = None
     confidence: float | None = None
+    branch: str | None = None
+    confidence_at_depth: float | None = None
     keys: list[str] | None = None
     probabilities: object = None
     scores: object = None
@@ -100,6 +102,8 @@ _RULED = {
     "reason": "text",
     "choice": "text",
     "confidence": "real",
+    "branch": "text",
+    "confidence_at_depth": "real",
     "keys": "text[]",
     "probabilities": "real[]",
     "scores": "real[]",
@@ -115,7 +119,7 @@ _RULED = {
     "turn": "float8",
 }
 _DERIVED = {
-    "answer": "CASE state WHEN 'accepted' THEN choice END",
+    "answer": "CASE state WHEN 'accepted' THEN coalesce(branch, choice) END",
     "cleared": "coalesce(cleared, false)",
     "version_id": "CASE state WHEN 'review' THEN CAST(:version AS bigint) END",
     "checked_by": "CASE state WHEN 'review' THEN coalesce(calibration, 0) END",

@@ -38,7 +38,7 @@ def of_learner(connection: Connection, learner: Learner, agrees: Callable[[str, 
         connection,
         f"""
         SELECT j.id, j.created_at, d.choice, d.answer, d.asked_at > coalesce(u.condemned_at, '-infinity') AS fresh
-        FROM (SELECT job_id, slot, choice, answer, asked_at, answered_at FROM decisions
+        FROM (SELECT job_id, slot, coalesce(branch, choice) AS choice, answer, asked_at, answered_at FROM decisions
               WHERE {_SINCE_DRIFT} AND cleared AND NOT suggested AND state = 'reviewed'
               ORDER BY answered_at DESC LIMIT :limit) d
         LEFT JOIN runs u USING (job_id, slot) JOIN jobs j ON j.id = d.job_id ORDER BY j.created_at, d.answered_at

@@ -1,0 +1,5 @@
+"""doubts."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""estimate."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""explain."""
+
+import typer
+
+app = typer.Typer()

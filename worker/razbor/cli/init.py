@@ -1,0 +1,5 @@
+"""init."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,110 @@
+"""A question's options as a tree. A flat list is a tree of one level."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+
+from razbor.contracts import limits
+from razbor.contracts.options import NONE, Node
+
+PATH_MARK = " › "
+
+
+class Tree:
+    """Raises ValueError for options that make no tree."""
+
+    def __init__(self, options: Mapping[str, str | Node]) -> None:
+        nodes = {key: Node(words=own) if isinstance(own, str) else own for key, own in options.items()}
+        self.words = {key: node.words for key, node in nodes.items()}
+        self.paths = {key: _path(key, nodes) for key in nodes}
+        """From the top down to each node itself."""
+        self.inner = frozenset(node.parent for node in nodes.values() if node.parent is not None)
+        self.height = max(map(len, self.paths.values()), default=1)
+        self.renamed = _renamed(nodes)
+        """The keys under `was`, with the option that replaces each."""
+        self._check(nodes)
+
+    @property
+    def nested(self) -> bool:
+        return bool(self.inner)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its results keep only the leading probabilities."""
+        return self.nested or len(self.words) > limits.ROW_OPTIONS
+
+    @cached_property
+    def leaves(self) -> dict[str, str]:
+        """With the words that models read: a leaf's own, and as many of its ancestors' as tell it from the others."""
+        read = {key: 1 for key in self.words if key not in self.inner}
+        for _ in range(self.height - 1):
+            readings = {key: self._reading(key, levels).casefold() for key, levels in read.items()}
+            times = Counter(readings.values())
+            read = {key: levels + (times[readings[key]] > 1) for key, levels in read.items()}
+        return {key: self._reading(key, levels) for key, levels in read.items()}
+
+    def _reading(self, key: str, levels: int) -> str:
+        return ": ".join(self.words[step] for step in self.paths[key][-levels:])
+
+    def path(self, key: str) -> tuple[str, ...]:
+        """Also of "none of these", which stands alone at the top."""
+        return self.paths.get(key, (key,))
+
+    def title(self, key: str) -> str:
+        return PATH_MARK.join(self.words.get(step, step) for step in self.path(key))
+
+    def at_level(self, key: str, level: int) -> str:
+        """Its ancestor so many levels from the top, or itself if it is no deeper."""
+        return self.path(key)[:level][-1]
+
+    def holds(self, branch: str, key: str) -> bool:
+        """Whether `key` is the `branch` or lies under it."""
+        return branch in self.path(key)
+
+    def leaves_under(self, branch: str) -> list[str]:
+        return [key for key in self.leaves if self.holds(branch, key)]
+
+    def _check(self, nodes: Mapping[str, Node]) -> None:
+        if len(nodes) - len(self.inner) < 2:
+            raise ValueError("there must be at least two options" + " with none under them" * self.nested)
+        if self.nested and (NONE in self.inner or len(self.path(NONE)) > 1):
+            raise ValueError(
+                f"the key {NONE!r} means none of the options, so it has no parent and no children"
+            )
+        siblings = Counter((node.parent, node.words.casefold()) for node in nodes.values())
+        for (parent, words), count in siblings.items():
+            if count > 1:
+                under = "" if parent is None else f" under {parent!r}"
+                raise ValueError(f"two options{under} have the same words, {words!r}")
+
+
+def _path(key: str, nodes: Mapping[str, Node]) -> tuple[str, ...]:
+    path = [key]
+    while (parent := nodes[path[-1]].parent) is not None:
+        if parent not in nodes:
+            meant = [own for own, node in nodes.items() if parent in (node.words, *node.was)]
+            advice = f"Did you mean {meant[0]!r}?" if meant else "Add it, or correct the `parent`"
+            raise ValueError(f"the parent of {path[-1]!r} is {parent!r}, which is no option's key. {advice}")
+        if parent in path:
+            circle = " -> ".join(map(repr, [*path[path.index(parent) :], parent]))
+            raise ValueError(f"the parents go round in a circle: {circle}")
+        path.append(parent)
+        if len(path) > limits.TREE_LEVELS:
+            raise ValueError(f"{key!r} is deeper than the limit of {limits.TREE_LEVELS} levels")
+    return tuple(reversed(path))
+
+
+def _renamed(nodes: Mapping[str, Node]) -> dict[str, str]:
+    renamed: dict[str, str] = {}
+    for key, node in nodes.items():
+        for former in (own for own in node.was if own != key):
+            if former in nodes:
+                raise ValueError(
+                    f"{key!r} `was` {former!r}, which is still an option. To merge them, remove {former!r}"
+                )
+            if renamed.setdefault(former, key) != key:
+                raise ValueError(
+                    f"both {renamed[former]!r} and {key!r} `was` {former!r}, and its labels can go to only one. "
+                    f"To split an option, keep it and give the new ones `parent: {former}`"
+                )
+    return renamed
