@@ -113,7 +113,7 @@ PAST_A_LIMIT = {
     "aliases.yaml": (ALIASES, "50,000 values"),
     "repeats.yaml": (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 5_000}]", "too large"),
     "deep.yaml": ("a: " + "[" * 100_000, "nested"),
-    "large.yaml": ("a: " + "x" * 2 * MIB, "4 MiB"),
+    "large.yaml": ("a: " + "x" * 5 * MIB, "4 MiB"),
 }
 
 
