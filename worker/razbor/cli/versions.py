@@ -1,5 +1,6 @@
 """The version of a task that one command runs under. Flags hold for that run; a task file is published."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -38,9 +39,10 @@ def tell_changes(version: "TaskVersion") -> None:
         say(version.acceptance or "")
 
 
-def tell_warnings(version: "TaskVersion") -> None:
+def tell_warnings(version: "TaskVersion", said: Collection[str] = ()) -> None:
     for warning in version.warnings:
-        say(f"Warning: {warning}")
+        if warning not in said:
+            say(f"Warning: {warning}")
 
 
 def run_of(
@@ -56,11 +58,13 @@ def run_of(
         changed = changed.changed(model=model)
     if min_confidence is not None or max_error is not None:
         changed = changed.with_rule(min_confidence=min_confidence, max_error=max_error)
+    # A nightly run must not repeat what was said when the task was published.
+    said = client.task(definition.name).warnings if client.is_stored(definition.name) else []
     defined = None if isinstance(task, str) else _as_defined(client, task, model)
     version = (
         client.task(changed, publish=False) if changed is not definition else defined or client.task(task)
     )
-    tell_warnings(version)
+    tell_warnings(version, said)
     return Run(client, version, defined)
 
 

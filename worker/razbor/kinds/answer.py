@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -24,6 +24,8 @@ class Offer(NamedTuple):
 
 class AnswerType(ABC):
     """`own` is always the options that a row brought with it, if it did."""
+
+    ordered: ClassVar[bool] = False
 
     @abstractmethod
     def parse(self, given: Answer, own: Options | None, proposed: str | None = None) -> str | None:
@@ -56,7 +58,7 @@ class AnswerType(ABC):
 
     @abstractmethod
     def meaning(self) -> object:
-        """Equal for two questions if a label given under one is a fair answer under the other."""
+        """Equal for two questions if, lists of options aside, a label of one is a fair answer to the other."""
 
     def check_successor(self, question: Question) -> None:
         """Refuse a new definition under which this one's labels would mean something else."""

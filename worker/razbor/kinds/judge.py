@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from razbor.contracts.report import Flags
 from razbor.contracts.result import Reason
 from razbor.contracts.row import Context
 from razbor.deciding.inputs import Floats
+from razbor.deciding.promise.changes import expected_share
 from razbor.labels.fairness import Label
+from razbor.labels.succession import Change
 from razbor.store.learning.calibrations import Fitted
 
 DECIMALS = 6
@@ -39,6 +42,8 @@ class Verdict:
     """A column that helps to decide it is empty, or has a value that the labels say nothing of."""
     levels: Sequence[Guess] = ()
     """In a tree, the likeliest node of each level from the top. A leaf counts on the levels below it too."""
+    pool: str | None = None
+    """A change of options may touch the row, so it needs that pool's threshold too."""
     keys: list[str] | None = None
     """What `probabilities` are of, if the task and the row do not tell."""
     scores: Floats | None = None
@@ -86,6 +91,23 @@ class Lesson:
     labels: list[Label]
     awaited: frozenset[str] = frozenset()
     """Pools whose rows wait for this fit, so their labels must be among those that it judges."""
+    changes: Sequence[Change] = ()
+    """Of options, since many of the fair labels were given."""
+    orphans: Sequence[Label] = ()
+    """The labels of the options that those removed."""
+
+    def shares(self, options: int) -> dict[str, float]:
+        """Of the flow, for each option that was added or removed. An added one's is a guess."""
+        labels = (*self.labels, *self.orphans) if self.changes else ()
+        examples, fair = (
+            Counter(own.answer for own in labels),
+            Counter(own.answer for own in labels if own.fair),
+        )
+        shares: dict[str, float] = {}
+        for change in self.changes:
+            shares |= {key: expected_share(len(change.added), options, examples[key]) for key in change.added}
+            shares |= {key: fair[key] / fair.total() for key in change.removed}
+        return shares
 
 
 @dataclass(frozen=True)
@@ -107,3 +129,5 @@ class Fit:
     """The `verdicts` as they would be with those columns empty."""
     related: Sequence[int] = ()
     links: bytes | None = None
+    changes: Sequence[Change] = ()
+    """Those of its lesson, for which its verdicts are held."""

@@ -1,7 +1,8 @@
 """From facts to labels: which answer each text has, and which labels may set a threshold.
 
 This is the only place that knows the rule. A label is fair if its row was drawn at random, answered blind with
-today's options on offer, and is of today's flow.
+today's options on offer, and is of today's flow. One from before an option came or went stays fair, for the
+rows that the change does not touch.
 """
 
 from bisect import bisect_left
@@ -18,6 +19,7 @@ from razbor.contracts.result import Reason
 from razbor.contracts.row import Clues, Parsed
 from razbor.labels import pools
 from razbor.labels.facts import Fact, request_key
+from razbor.labels.succession import Change
 
 OLDEST = timedelta(days=365)
 # An answer given under a suggestion may be a mere confirmation.
@@ -31,7 +33,7 @@ class Terms:
     keys: Collection[str] | None = None
     """The answers on offer."""
     same_question: Collection[int] | None = None
-    """The versions that asked the same question with the same keys."""
+    """The versions that asked the same question with the same options."""
     fair_since: datetime | None = None
     """When the flow last changed."""
     seen: Collection[UUID] = ()
@@ -39,6 +41,9 @@ class Terms:
     clue_columns: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Today's key for each one that an option has replaced."""
+    changes: Sequence[Change] = ()
+    moved: Collection[tuple[int, str]] = ()
+    """By version, the answers that meant more than they do today."""
 
 
 @dataclass(slots=True)
@@ -53,8 +58,8 @@ class Label:
     unfair: Unfair | None
     pools: frozenset[str]
     """The pools of waiting rows that it is a fair sample of."""
-    drawn_answer: str
-    """As it was given blind. A choice must agree with it too, or corrections could only flatter the model."""
+    drawn: Fact
+    """The one that was given blind. A choice must agree with it too, or corrections could only flatter the model."""
     seen: bool
     current: bool
     """Its answer was given with today's options, about today's flow."""
@@ -70,6 +75,10 @@ class Label:
     @property
     def answer(self) -> str:
         return self.fact.answer
+
+    @property
+    def drawn_answer(self) -> str:
+        return self.drawn.answer
 
     @property
     def text(self) -> str:
@@ -132,7 +141,7 @@ def labels_of(facts: Sequence[Fact], terms: Terms) -> list[Label]:
         seen = chosen.digest in terms.seen
         drawn, unfair, sampled = rule.judge(given, seen=seen)
         current = rule.outdated(chosen) is None
-        labels.append(Label(key, chosen, requests, unfair, sampled, (drawn or chosen).answer, seen, current))
+        labels.append(Label(key, chosen, requests, unfair, sampled, drawn or chosen, seen, current))
     return labels
 
 
@@ -188,6 +197,7 @@ class _Rule:
         # The newest fact stands for today, so that the same facts always give the same labels.
         today = max((fact.stored_at for fact in facts if fact.stored_at), default=None)
         self._oldest = None if today is None else today - OLDEST
+        self._before_changes = {version for change in terms.changes for version in change.before}
         self._documents: set[UUID] = set()
         in_turn = defaultdict(list)
         for fact in facts:
@@ -201,12 +211,16 @@ class _Rule:
         sampled = [fact for fact, fault in zip(given, faults, strict=True) if fault is None]
         if not sampled:
             return None, faults[-1], frozenset()
+        if self._before_changes:
+            sampled.sort(key=lambda fact: fact.version_id in self._before_changes)
         if (document := sampled[0].document) is not None:
             if document in self._documents:
                 return None, "repeated", frozenset()
             self._documents.add(document)
-        # A recalled row had been accepted, so it speaks for its own pool alone.
-        of_flow = [fact for fact in sampled if fact.reason != Reason.RECALLED]
+        # A row that was recalled, or held for a change, was singled out, so it speaks for its own pool alone.
+        of_flow = [
+            fact for fact in sampled if fact.reason != Reason.RECALLED and not pools.is_of_change(fact.pool)
+        ]
         own = {fact.pool for fact in sampled if fact.pool is not None}
         own |= {pools.of_lane(lane) for fact in of_flow for lane in ([fact.lane] if fact.lane else LANES)}
         own |= {pools.of_run(fact.run) for fact in of_flow if fact.run is not None}
@@ -218,9 +232,10 @@ class _Rule:
         return self.outdated(fact) if fact.blind else "not blind"
 
     def outdated(self, fact: Fact) -> Unfair | None:
-        if not _is_same_question(fact, self._terms) or not (
-            self._terms.keys is None or fact.answer in self._terms.keys
-        ):
+        terms = self._terms
+        comparable = _is_same_question(fact, terms) or fact.version_id in self._before_changes
+        on_offer = terms.keys is None or fact.answer in terms.keys
+        if not comparable or not on_offer or (fact.version_id, fact.answer) in terms.moved:
             return "other options"
         if (since := self._terms.fair_since) is not None and (fact.dated is None or fact.dated < since):
             return "before drift"

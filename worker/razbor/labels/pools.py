@@ -27,6 +27,15 @@ def runs_among(names: Iterable[str]) -> list[int]:
     return [int(name.removeprefix("run ")) for name in names if name.startswith("run ")]
 
 
+def of_change(version_id: int) -> str:
+    """The rows that may belong to an option which that version added or removed."""
+    return f"change {version_id}"
+
+
+def is_of_change(name: str | None) -> bool:
+    return name is not None and name.startswith("change ")
+
+
 def rejected_by(calibration: int | None) -> str:
     return f"rejected by {calibration or 0}"
 

@@ -30,7 +30,6 @@ _USUAL_YES_NO = {
 class Choice(AnswerType):
     """One of several options. The other types with options refine it."""
 
-    ordered: ClassVar[bool] = False
     yes_no: ClassVar[bool] = False
 
     def __init__(self, question: OptionQuestion) -> None:
@@ -73,7 +72,7 @@ class Choice(AnswerType):
         return answer if self.question.shared_options else None
 
     def meaning(self) -> object:
-        return self.yes_no, self.question.question, set(self.question.shared_options or ())
+        return self.yes_no, self.question.question, self.question.tree is None
 
     def check_successor(self, question: Question) -> None:
         """Renumbering a list would send each option's requests to its neighbour, with full confidence."""

@@ -1,6 +1,6 @@
 """Which rows a question's labels let through at one error rate: the thresholds, and the guards beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -31,6 +31,8 @@ class Acceptance:
     threshold_without_clues: float | None = None
     least_familiarity: float | None = None
     unreliable: list[str] = field(default_factory=list)
+    of_changes: Mapping[str, float | None] = field(default_factory=dict)
+    """By pool, the thresholds of the rows that a change of options touches."""
     promised: bool = True
 
     @property
@@ -39,7 +41,11 @@ class Acceptance:
         own = self.assessment
         if self.tested.value is None:
             return np.zeros(len(own.answers), bool)
-        cleared = own.acceptable & (own.confidence >= self.tested.value)
+        floors = [
+            0 if verdict.pool is None else self.of_changes[verdict.pool] or np.inf
+            for verdict in own.fit.verdicts
+        ]
+        cleared = own.acceptable & (own.confidence >= np.maximum(floors, self.tested.value))
         cleared &= own.familiarity >= (self.least_familiarity or -np.inf)
         lacking = np.array([self.promised and verdict.lacks_clues for verdict in own.fit.verdicts], bool)
         cleared &= ~lacking | (own.confidence >= (self.threshold_without_clues or np.inf))
@@ -75,11 +81,14 @@ def at_rate(question: Question, fit: Fit, max_error: float, unanswered: Unanswer
                 own, tested, strict, [], own.threshold_without_clues(max_error), least, unreliable
             )
         if tested.value is not None and question.levels > 1:
-            reached = (own.acceptable & (own.confidence >= tested.value))[sample_of(own.fair)].mean()
+            reached = (own.acceptable & ~own.held & (own.confidence >= tested.value))[
+                sample_of(own.fair)
+            ].mean()
             levels.insert(
                 0, Level(level=level, threshold=tested.value, least_familiarity=least, reached=reached)
             )
-    return replace(found, levels=levels)
+    of_changes = {own.pool: found.strict.pool_threshold(own.pool, max_error) for own in fit.changes}
+    return replace(found, levels=levels, of_changes=of_changes)
 
 
 def unchecked(question: Question, fit: Fit) -> Acceptance:

@@ -9,12 +9,14 @@ import numpy as np
 from razbor.contracts.question import Question
 from razbor.deciding.inputs import Floats, Mask
 from razbor.deciding.promise import guards
+from razbor.deciding.promise.changes import tested_rate
 from razbor.deciding.promise.drift import bad_ending
 from razbor.deciding.promise.threshold import Threshold, choose_threshold
 from razbor.kinds.answer import AnswerType
 from razbor.kinds.branching import proposal
 from razbor.kinds.catalog import answer_type
 from razbor.kinds.judge import Fit
+from razbor.labels import pools
 
 # In standard errors: how much less sure the model must be of the labels that stop short, for that to be no chance.
 _TELLING = 2.5
@@ -39,6 +41,8 @@ class Assessment:
     """Neither urgent nor with an obstacle. Such rows go to a person whatever the threshold."""
     testable: Mask
     """False where a label stops too high in a tree to say whether the answer is right."""
+    held: Mask
+    """A change of options touches it, so the question's own threshold does not speak for it."""
 
     @classmethod
     def of(cls, question: Question, fit: Fit, deeper: Mapping[int, float] | None = None) -> "Assessment":
@@ -51,6 +55,11 @@ class Assessment:
         ]
         confidence = np.array([guess.confidence for guess in proposed])
         short = np.array([not all(map(kind.is_enough, both)) for both in given], bool)
+        held = np.array([verdict.pool is not None for verdict in fit.verdicts], bool)
+        # The labels of an option that was split still show the errors of rows that are put outside it.
+        tree = question.tree
+        split = {tree.path(leaf)[-2] for change in fit.changes for leaf in change.split if tree}
+        short &= np.array([label.answer not in split for label in fit.labels], bool)
         testable = ~short | _are_harder(confidence, short)
         return cls(
             question,
@@ -64,10 +73,11 @@ class Assessment:
             np.array([label.fair for label in fit.labels], bool) & testable,
             np.array([not verdict.urgency and verdict.obstacle is None for verdict in fit.verdicts], bool),
             testable,
+            held,
         )
 
     def threshold(self, max_error: float) -> Threshold:
-        return self._test(self.fair, max_error)
+        return self._test(self.fair & ~self.held, tested_rate(max_error) if self.fit.changes else max_error)
 
     def threshold_without_clues(self, max_error: float) -> float | None:
         """The rows that a column settles leave room for errors among the rest. A job may have only the rest."""
@@ -81,7 +91,13 @@ class Assessment:
     def pool_threshold(self, pool: str, max_error: float) -> float | None:
         """The one that holds among the pool's own labels, if any does."""
         sample = np.array([pool in label.pools for label in self.fit.labels]) & self.testable
-        return self._test(sample, max_error).value
+        if (change := next((own for own in self.fit.changes if own.pool == pool), None)) is None:
+            return self._test(sample if pools.is_of_change(pool) else sample & ~self.held, max_error).value
+        since = [
+            verdict.pool == pool and label.drawn.version_id not in change.before
+            for label, verdict in zip(self.fit.labels, self.fit.verdicts, strict=True)
+        ]
+        return self._test(sample | (self.fair & since), max_error).value
 
     def least_familiarity(self, threshold: float) -> float | None:
         return guards.least_familiarity(self.familiarity[self._cleared(threshold)])
@@ -102,7 +118,7 @@ class Assessment:
         return None if start is None else dated[start][0]
 
     def _cleared(self, threshold: float) -> Mask:
-        return self.fair & self.acceptable & (self.confidence >= threshold)
+        return self.fair & self.acceptable & ~self.held & (self.confidence >= threshold)
 
     def _test(self, sample: Mask, max_error: float) -> Threshold:
         rows = sample & self.acceptable

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from razbor.contracts.result import Reason
-from razbor.deciding.promise.schedule import answers_for_next_test, refit_due
+from razbor.deciding.promise.schedule import answers_for_next_test, audit_rate, refit_due
 from razbor.kinds.catalog import answer_type
 from razbor.labels import pools
-from razbor.pipeline.learning.task_labels import count_labels
+from razbor.pipeline.learning.task_labels import count_labels, succession_of, terms_of
 from razbor.pipeline.status.advice import Untested
 from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Learner, Version
@@ -34,6 +34,25 @@ def look_at_labels(connection: Connection, version_id: int, *, in_use: bool) -> 
 
 def audits_of(connection: Connection, learner: Learner) -> Audits:
     return audits.of_learner(connection, learner, answer_type(learner.question).agrees)
+
+
+def audit_share(connection: Connection, version: Version, learner: Learner) -> float:
+    """Audits that confirmed an earlier version count for one that only renames, merges or rewords its options."""
+    policy, versions = learner.question.review, tasks.versions(connection, version.task.name)
+    same = succession_of(learner, versions).same
+    alike = [
+        audits_of(connection, own)
+        for other in versions
+        if other.id in same and other.id <= version.id and (own := other.learner_of(learner.question_id))
+        if _method(other, own) == _method(version, learner)
+    ]
+    wrong = [own for found in alike for own in found.wrong]
+    return audit_rate(policy.audit_share, policy.target or 1, len(wrong), sum(wrong), alike[-1].waiting)
+
+
+def _method(version: Version, learner: Learner) -> object:
+    task = version.task
+    return version.model, task.embedder, task.reads, learner.question.review.target, learner.question.depth
 
 
 def _condemn_bad_runs(connection: Connection, version: Version, learner: Learner) -> bool:
@@ -84,7 +103,11 @@ def _fit_is_due(connection: Connection, version: Version, learner: Learner) -> b
     then = learner.labels_fitted, learner.fair_fitted
     early = learner.question.review.target is not None and learner.threshold is None
     new = version.label_changes - version.changes_fitted
-    untested = _untested_pools(connection, learner) if new else {}
+    untested = (
+        [*_untested_pools(connection, learner), *_untested_changes(connection, version, learner)]
+        if new
+        else []
+    )
     # Counting reads every fact, so first see whether there can be enough new ones.
     if not untested and not refit_due(*then, then[0] + new, then[1] + new, early=early):
         return False
@@ -92,6 +115,12 @@ def _fit_is_due(connection: Connection, version: Version, learner: Learner) -> b
     return refit_due(*then, counts.labels, counts.fair, early=early) or any(
         _missing_answers(learner, pool, counts.pools) <= 0 for pool in untested
     )
+
+
+def _untested_changes(connection: Connection, version: Version, learner: Learner) -> list[str]:
+    """Their rows keep coming, so they need a threshold even when none waits."""
+    changes = terms_of(connection, version, learner).changes
+    return [change.pool for change in changes if change.pool not in learner.pool_thresholds]
 
 
 def _untested_pools(
@@ -114,10 +143,11 @@ def untested_rows(
 ) -> Untested:
     """Of one question, under any of its versions."""
     rows: Counter[str] = Counter()
-    needed = 0
+    needed = changed = 0
     for version, learner in learners:
         for pool, (reason, count) in _untested_pools(connection, learner, job_id).items():
             rows[reason] += count
+            changed += count * pools.is_of_change(pool)
             missing = _missing_answers(learner, pool, count_labels(connection, version, learner).pools)
             needed += min(max(missing, 0), count)
-    return Untested(rows, needed if rows else None)
+    return Untested(rows, needed if rows else None, changed)

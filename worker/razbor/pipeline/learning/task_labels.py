@@ -7,10 +7,12 @@ from uuid import UUID
 from cachetools import LRUCache, cached
 from sqlalchemy import Connection
 
+from razbor.contracts.options import NONE
 from razbor.contracts.row import Context
 from razbor.kinds.catalog import answer_type
 from razbor.labels.facts import request_key, text_digest
 from razbor.labels.fairness import Counts, Label, Terms, labels_of
+from razbor.labels.succession import Succession, succession
 from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning import labels
@@ -18,20 +20,34 @@ from razbor.store.learning import labels
 
 def keys_of(learner: Learner) -> list[str] | None:
     """The answers that a label may have; None if they are not the same for every row."""
-    return list(answer_type(learner.question).choices(None)) if learner.question.shared_options else None
+    return None if learner.question.tree is None else list({**learner.question.tree.words, NONE: None})
+
+
+def succession_of(learner: Learner, versions: Sequence[Version]) -> Succession:
+    """`versions` are all of its task's."""
+    answer, tree = answer_type(learner.question), learner.question.tree
+    others = (other.learner_of(learner.question_id) for other in versions)
+    alike = [own for own in others if own and answer_type(own.question).meaning() == answer.meaning()]
+    if tree is None:
+        return Succession(frozenset(own.version_id for own in alike))
+    trees = tuple((own.version_id, own.question.tree) for own in alike)
+    return succession(tree, trees, ordered=answer.ordered)
 
 
 def terms_of(
     connection: Connection, version: Version, learner: Learner, seen: Collection[UUID] = ()
 ) -> Terms:
-    meaning, keys = answer_type(learner.question).meaning(), keys_of(learner)
-    others = (
-        other.learner_of(learner.question_id) for other in tasks.versions(connection, version.task.name)
+    keys, past = keys_of(learner), succession_of(learner, tasks.versions(connection, version.task.name))
+    return Terms(
+        keys and set(keys),
+        past.same,
+        learner.fair_since,
+        seen,
+        version.task.clue_columns,
+        past.renamed,
+        past.changes,
+        past.moved,
     )
-    same = {
-        other.version_id for other in others if other and answer_type(other.question).meaning() == meaning
-    }
-    return Terms(keys and set(keys), same, learner.fair_since, seen, version.task.clue_columns)
 
 
 def labels_for(

@@ -22,6 +22,8 @@ class Untested:
     rows: Counter[str]
     """By reason."""
     answers_needed: int | None
+    changed: int = 0
+    """Those of the `unconfirmed` that wait for a change of options."""
 
 
 @dataclass(frozen=True)
@@ -103,11 +105,17 @@ def on_untested_rows(t: Translator, untested: Untested) -> list[str]:
             "{} rows stay `uncalibrated`: the threshold rests on answers to other rows than theirs.",
         ),
     }
-    sentences = [
-        cause.format(t.number(untested.rows[reason]))
-        for reason, cause in causes.items()
-        if untested.rows[reason]
-    ]
+    rows = untested.rows - Counter({Reason.UNCONFIRMED: untested.changed})
+    sentences = [cause.format(t.number(rows[reason])) for reason, cause in causes.items() if rows[reason]]
+    if untested.changed:
+        sentences.append(
+            t(
+                "Список вариантов изменился, и прежняя разметка не ручается за строки, которых это может касаться. "
+                "Ждут: {}.",
+                "{} rows wait as `unconfirmed`: they may belong to an option that was added, split or removed, and "
+                "labels from before that cannot tell.",
+            ).format(t.number(untested.changed))
+        )
     if untested.answers_needed is None:
         return sentences
     if untested.answers_needed >= untested.rows.total():

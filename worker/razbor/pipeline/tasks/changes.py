@@ -1,20 +1,17 @@
 """What publishing a version changes, in words."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from razbor.contracts.keys import Route
-from razbor.contracts.language import Translator
 from razbor.contracts.question import Question
-from razbor.contracts.report import Calibration
-from razbor.deciding.promise.binomial import least_labels, passes
-from razbor.pipeline.learning.task_labels import count_labels, keys_of
-from razbor.pipeline.status.advice import by_question, on_unfair
+from razbor.contracts.tree import Tree
+from razbor.pipeline.learning.task_labels import keys_of
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import Learner, Version
-from razbor.store.learning import calibrations
+from razbor.store.catalog.tasks import Version
 from razbor.store.service import keys
 
 _SHOWN_KEYS = 10
@@ -47,7 +44,10 @@ def readers_cut_off(connection: Connection, old: Version, new: Version) -> list[
 
     def offers(version: Version, route: Route) -> bool:
         asked = (own for own in version.learners if (own.question_id, route.question) in names)
-        return any(route.key in (keys_of(own) or [route.key]) for own in asked)
+        return any(
+            route.key in (keys_of(own) or [route.key]) or tasks.has_alias(connection, own, route.key)
+            for own in asked
+        )
 
     return [
         f"the key {key.name!r} will get no more requests: no row can have {key.route}"
@@ -58,9 +58,11 @@ def readers_cut_off(connection: Connection, old: Version, new: Version) -> list[
 
 
 def _of_question(old: Question, new: Question) -> Iterator[str]:
-    before, after = old.model_dump(), new.model_dump()
-    for what in ("option", "field"):
-        yield from _keyed(what, before.get(f"{what}s") or {}, after.get(f"{what}s") or {})
+    if old.tree and new.tree:
+        yield from _of_options(old.tree, new.tree)
+    else:
+        yield from _keyed("option", old.shared_options or {}, new.shared_options or {})
+    yield from _keyed("field", *(own.model_dump().get("fields") or {} for own in (old, new)))
     yield from _differences(_question_settings(old), _question_settings(new))
 
 
@@ -88,6 +90,31 @@ def _shown(value: object) -> str:
     return f"[{', '.join(value)}]" if isinstance(value, tuple) else "not set" if value is None else str(value)
 
 
+def _of_options(before: Tree, after: Tree) -> Iterator[str]:
+    def now(key: str) -> str:
+        return after.renamed.get(key, key)
+
+    heirs = Counter(map(now, before.words))
+    replaced = [key for key in before.words if now(key) != key]
+    split = [key for key in before.leaves if now(key) in after.inner]
+    moved = [
+        now(key)
+        for key, path in before.paths.items()
+        if key not in replaced or heirs[now(key)] == 1
+        if now(key) in after.words and tuple(map(now, path[-2:-1])) != after.path(now(key))[-2:-1]
+    ]
+    for happened, listed in (
+        ("renamed", [f"{key} -> {now(key)}" for key in replaced if heirs[now(key)] == 1]),
+        ("merged", [f"{key} -> {now(key)}" for key in replaced if heirs[now(key)] > 1]),
+        ("split", split),
+        ("moved", moved),
+    ):
+        if listed:
+            yield f"options {happened}: {shown_keys(listed)}"
+    kept = {now(key): before.words.get(now(key), after.words.get(now(key))) for key in before.words}
+    yield from _keyed("option", kept, after.words)
+
+
 def _keyed(what: str, before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
     kept = [key for key in after if key in before]
     for happened, listed in (
@@ -96,49 +123,11 @@ def _keyed(what: str, before: Mapping[str, object], after: Mapping[str, object])
         ("reworded" if what == "option" else "changed", [key for key in kept if before[key] != after[key]]),
     ):
         if listed:
-            more = f" and {len(listed) - _SHOWN_KEYS} more" if len(listed) > _SHOWN_KEYS else ""
-            yield f"{what}s {happened}: {', '.join(listed[:_SHOWN_KEYS])}{more}"
+            yield f"{what}s {happened}: {shown_keys(listed)}"
     if kept != [key for key in before if key in after]:
         yield f"{what}s are in another order"
 
 
-def acceptance(connection: Connection, old: Version, new: Version) -> str | None:
-    """Whether rows will be accepted under the new version."""
-    return by_question(
-        {own.name: _acceptance(connection, old.learner_of(own.question_id), new, own) for own in new.learners}
-    )
-
-
-def _acceptance(connection: Connection, old: Learner | None, version: Version, new: Learner) -> str:
-    if (target := new.question.review.target) is None:
-        return "Rows are accepted with no promise about their error."
-    accepting = old is not None and (old.threshold is not None or old.question.review.target is None)
-    stops = "Acceptance will stop" if accepting else "Nothing will be accepted yet"
-    own, counts = calibrations.active(connection, new), count_labels(connection, version, new)
-    if new.threshold is not None and own is not None and own.quality is not None:
-        return f"Acceptance {'goes on' if accepting else 'starts'}, for about {own.quality.accepted:.0%} of the rows."
-    if counts.fair < least_labels(target):
-        others = f" Of the others, {on_unfair(Translator('en'), counts.unfair)}." if counts.unfair else ""
-        return (
-            f"{stops}: {counts.fair:,} of {counts.labels:,} labels can set a threshold, and it takes at least "
-            f"{least_labels(target)}, usually a few hundred.{others} Rows go to people until their answers give one."
-        )
-    if own is not None and not new.outdated:
-        return f"{stops}: no threshold keeps max_error {target:g} on the {own.fair_labels:,} fair labels."
-    share = _likely_share(None if old is None else calibrations.active(connection, old), target)
-    if share == 0:
-        return f"{stops}, most likely: today's calibration has no threshold for max_error {target:g}."
-    likely = "" if share is None else f", most likely for about {share:.0%} of the rows"
-    return f"Acceptance depends on a refit from {counts.fair:,} fair labels, and should go on{likely}."
-
-
-def _likely_share(calibration: Calibration | None, target: float) -> float | None:
-    """By the old version's curve of error against coverage."""
-    if calibration is None or (quality := calibration.quality) is None or not quality.fair:
-        return None
-    shares = [
-        point.coverage
-        for point in quality.coverage
-        if passes(rows := round(quality.rows * point.coverage), round(rows * point.error), target)
-    ]
-    return max(shares, default=0)
+def shown_keys(keys: Sequence[str]) -> str:
+    more = f" and {len(keys) - _SHOWN_KEYS:,} more" if len(keys) > _SHOWN_KEYS else ""
+    return f"{', '.join(keys[:_SHOWN_KEYS])}{more}"

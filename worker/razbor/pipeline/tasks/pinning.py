@@ -1,7 +1,8 @@
 """From a definition to the version that it is: its models pinned, and its questions matched with the stored ones."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from razbor.contracts.model import NONE_NAME, ModelRef
 from razbor.contracts.question import Question
 from razbor.contracts.task import Task
 from razbor.kinds.catalog import answer_type, predictor_of
-from razbor.pipeline.learning.task_labels import count_labels
+from razbor.pipeline.learning.task_labels import count_labels, succession_of
 from razbor.store.catalog import tasks
-from razbor.store.catalog.tasks import NewVersion, Version
+from razbor.store.catalog.tasks import Learner, NewVersion, Version
 from razbor.store.database import Database
 
 
@@ -69,10 +70,24 @@ def save(connection: Connection, found: Version | NewVersion) -> Version:
     earlier = tasks.versions(connection, name)
     version = tasks.add_version(connection, task_id, found, _question_ids(found.task, earlier))
     for learner in version.learners:
-        if (tree := learner.question.tree) is not None:
-            above = ((branch, key) for key, path in tree.paths.items() for branch in path[:-1])
-            tasks.add_aliases(connection, learner, above)
+        tasks.add_aliases(connection, learner, _aliases(learner, [*earlier, version]))
     return version
+
+
+def _aliases(learner: Learner, versions: Sequence[Version]) -> Iterator[tuple[str, str]]:
+    """A reader follows its option through a renaming. After a merger it would get another's rows, so it does not."""
+    if (tree := learner.question.tree) is None:
+        return
+    renamed, merged = succession_of(learner, versions).renamed, set()
+    for own in filter(None, (version.learner_of(learner.question_id) for version in versions)):
+        keys = own.question.tree.words if own.question.tree else {}
+        heirs = Counter(renamed.get(key, key) for key in keys)
+        merged |= {key for key in keys if heirs[renamed.get(key, key)] > 1}
+    former = defaultdict(list)
+    for key in renamed.keys() - merged:
+        former[renamed[key]].append(key)
+    for answer, path in tree.paths.items():
+        yield from ((key, answer) for step in path for key in (step, *former[step]) if key != answer)
 
 
 def _live(versions: Sequence[Version]) -> Version | None:
@@ -116,11 +131,7 @@ def _check_successor(connection: Connection, live: Version, task: Task, ids: Seq
         )
     for question, question_id in zip(task.asked.values(), ids, strict=True):
         old = live.learner_of(question_id or 0)
-        if (
-            old
-            and old.question.shared_options != question.shared_options
-            and count_labels(connection, live, old).labels
-        ):
+        if old and old.question != question and count_labels(connection, live, old).labels:
             answer_type(old.question).check_successor(question)
 
 

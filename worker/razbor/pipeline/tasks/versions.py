@@ -7,17 +7,15 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import ForbiddenError, NotFoundError
 from razbor.contracts.keys import EVERYTHING, Reach
-from razbor.contracts.model import NO_MODEL
 from razbor.contracts.task import Task, TaskVersion
-from razbor.kinds.catalog import answer_type
 from razbor.labels.fairness import Label
 from razbor.pipeline.learning.oversight import want_fit_if_due
-from razbor.pipeline.learning.task_labels import keys_of, labels_by_slot
+from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.pipeline.tasks import changes, pinning
+from razbor.pipeline.tasks.warnings import warnings_of
 from razbor.store.catalog import registry, tasks
-from razbor.store.catalog.tasks import Learner, Version
+from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
-from razbor.store.learning import labels
 
 logger = logging.getLogger(__name__)
 
@@ -124,11 +122,7 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
         model=str(version.model),
         embedder=version.embedder and str(version.embedder),
         registry=entries.last_entry + entries.removals,
-        warnings=[
-            warning if own.name is None else f"{own.name}: {warning}"
-            for own in version.learners
-            for warning in _on_words(version, own) + _lost_labels(connection, version, own)
-        ],
+        warnings=warnings_of(connection, version),
         published=version.published,
     )
 
@@ -136,28 +130,13 @@ def _described(connection: Connection, version: Version) -> TaskVersion:
 def _compared(connection: Connection, version: Version) -> TaskVersion:
     described, live = _described(connection, version), tasks.published(connection, version.task.name)
     if live is not None and live.id != version.id:
+        from razbor.pipeline.tasks.cost import cost_of
+
         described.changes = changes.between(live, version) + changes.readers_cut_off(
             connection, live, version
         )
-        described.acceptance = changes.acceptance(connection, live, version)
+        described.acceptance = cost_of(connection, live, version)
     return described
-
-
-def _on_words(version: Version, learner: Learner) -> list[str]:
-    return [] if version.model == NO_MODEL else answer_type(learner.question).warnings()
-
-
-def _lost_labels(connection: Connection, version: Version, learner: Learner) -> list[str]:
-    """In a plain list an option's words are its key, so rewording it would quietly cut it off from its labels."""
-    keys = keys_of(learner)
-    lost = {} if keys is None else labels.left_out(connection, version.task_id, learner.question_id, keys)
-    if not lost:
-        return []
-    listed = ", ".join(f"{answer!r} ({count:,})" for answer, count in lost.items())
-    return [
-        f"Some labels are not used, since their answer is no option any more: {listed}. If an option was only "
-        f"reworded, keep its key and give the new words after it: `{next(iter(lost))}: new words`."
-    ]
 
 
 def stored_labels(database: Database, name: str) -> list[list[Label]]:

@@ -14,10 +14,9 @@ from sqlalchemy import Connection
 from razbor.contracts import queues
 from razbor.contracts.errors import ModelError, NotFoundError, UnavailableError
 from razbor.contracts.model import DEFAULT_EMBEDDER, ModelRef
-from razbor.deciding.promise.schedule import audit_rate
 from razbor.kinds.judge import Batch, Judge
 from razbor.pipeline.jobs import calls
-from razbor.pipeline.learning.oversight import audits_of
+from razbor.pipeline.learning.oversight import audit_share
 from razbor.pipeline.learning.task_labels import labels_of_rows
 from razbor.pipeline.working import pace
 from razbor.pipeline.working.decide import Rules, decide, failures
@@ -104,7 +103,7 @@ class BatchWorker:
             awaits_first_fit = job.lane == "bulk" and version.calibration is None and version.fit_owed
             if not job.remaining or awaits_first_fit:
                 return
-            audit_shares = [self._audit_share(connection, learner) for learner in version.learners]
+            audit_shares = [self._audit_share(connection, version, learner) for learner in version.learners]
             recent = _recent_confidences(connection, version)
         to_pass = baton == job.baton
         if self._only_models and version.model.name not in self._only_models:
@@ -153,7 +152,7 @@ class BatchWorker:
             # Lets that worker reach the message before this one asks again.
             time.sleep(_HAND_OVER_SECONDS)
 
-    def _audit_share(self, connection: Connection, learner: Learner) -> float:
+    def _audit_share(self, connection: Connection, version: Version, learner: Learner) -> float:
         policy, key = learner.question.review, (learner.version_id, learner.slot)
         if (
             policy.target is None
@@ -163,10 +162,7 @@ class BatchWorker:
             return policy.audit_share
         share, good_until = self._audit_shares.get(key, (0.0, 0.0))
         if time.monotonic() > good_until:
-            found = audits_of(connection, learner)
-            share = audit_rate(
-                policy.audit_share, policy.target, len(found.wrong), sum(found.wrong), found.waiting
-            )
+            share = audit_share(connection, version, learner)
             self._audit_shares[key] = share, time.monotonic() + _AUDIT_SHARE_SECONDS
         return share
 

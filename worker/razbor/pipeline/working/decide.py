@@ -96,7 +96,8 @@ def _rulings(
             yield Ruling(row.position, learner.slot, due.state, "failed", verdict.error)
             continue
         pool = _pool(rules, due)
-        floor = _floor(learner, pool)
+        usual, of_change = _floor(learner, pool), _floor(learner, verdict.pool) if verdict.pool else 0
+        floor = None if usual is None or of_change is None else max(usual, of_change)
         doubt = _doubt(rules, answer, verdict, guess, floor if within else None)
         referral: Referral | None
         if due.state == "accepted":
@@ -109,6 +110,8 @@ def _rulings(
             referral = _with_threshold(rules, due, verdict, doubt, lot)
         elif due.reason in _SORTED:
             continue
+        elif usual is not None:
+            referral = _for_change(rules, due, verdict, lot)
         else:
             referral = _with_no_threshold(rules, verdict, pool, lot)
         ruling = _ruling(learner, row.position, due, verdict, referral)
@@ -119,11 +122,11 @@ def _rulings(
 
 
 def _branch(rules: Rules, levels: Sequence[Level], verdict: Verdict, cleared: str | None) -> str | None:
-    """The levels above the one that is enough have no thresholds for a run, nor for a text that was not read whole."""
+    """The levels above the one that is enough have no thresholds for a run, nor for the rows that a change touches."""
     question = rules.learner.question
     if verdict.obstacle or question.tree is None:
         return None
-    if cleared or rules.run is not None:
+    if cleared or rules.run is not None or verdict.pool is not None:
         return cleared
     return partial_branch(verdict, question.depth, levels, question.tree.inner)
 
@@ -173,6 +176,13 @@ def _with_threshold(
     rejected = doubt is not None and rules.learner.question.review.target is not None
     pool = pools.rejected_by(rules.learner.calibration) if rejected else None
     return None if reason is None else Referral(reason, chance, pool, cleared=doubt is None)
+
+
+def _for_change(rules: Rules, due: DueDecision, verdict: Verdict, lot: float) -> Referral | None:
+    """Such rows are audited like any others, or the fair labels would come to lack them."""
+    if due.state == "queued" and (verdict.urgency or verdict.obstacle or lot < rules.audit_share):
+        return _with_threshold(rules, due, verdict, Reason.LOW_CONFIDENCE, lot)
+    return Referral(verdict.obstacle or Reason.UNCONFIRMED, chance=1, pool=verdict.pool, lot=lot)
 
 
 def _with_no_threshold(rules: Rules, verdict: Verdict, pool: str | None, lot: float) -> Referral:

@@ -208,6 +208,11 @@ def add_aliases(connection: Connection, learner: Learner, aliases: Iterable[tupl
     copy(connection, "aliases (version_id, slot, key, answer)", lines)
 
 
+def has_alias(connection: Connection, learner: Learner, key: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM aliases WHERE (version_id, slot, key) = (:version, :slot, :key))"
+    return bool(run(connection, sql, version=learner.version_id, slot=learner.slot, key=key).scalar())
+
+
 def pin_embedder(connection: Connection, version_id: int, embedder: ModelRef | None) -> None:
     sql = "UPDATE versions SET embedder = :name, embedder_revision = :revision WHERE id = :id"
     run(

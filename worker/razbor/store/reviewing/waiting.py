@@ -58,6 +58,18 @@ def by_pool(
     return {pool: (reason, count) for pool, reason, count in found}
 
 
+def by_choice(connection: Connection, question_id: int) -> dict[str, int]:
+    """How many of the question's decisions wait for people, under any version."""
+    found = run(
+        connection,
+        """SELECT choice, count(*) FROM reviews r JOIN learners l USING (version_id)
+           JOIN decisions d USING (job_id, position, slot)
+           WHERE closed_at IS NULL AND question_id = :question AND state = 'review' GROUP BY choice""",
+        question=question_id,
+    )
+    return dict(found.all())
+
+
 def skipped(connection: Connection, learner: Learner, limit: int) -> list[Fact]:
     """Rows drawn at random that people have passed over, as facts that lack their answer."""
     found = run(

@@ -1,0 +1,110 @@
+"""What labels that were given under other lists of options mean under today's."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from razbor.contracts.options import NONE
+from razbor.contracts.tree import Tree
+from razbor.labels import pools
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one version did to the options. Labels from before it cannot speak for the rows that it touches."""
+
+    pool: str
+    before: frozenset[int]
+    """The versions whose labels were given without it."""
+    added: tuple[str, ...] = ()
+    split: tuple[str, ...] = ()
+    """New leaves under what was a leaf. They take rows from that one alone."""
+    removed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Succession:
+    """Versions are named by their ids."""
+
+    same: frozenset[int]
+    """The versions with today's options, whatever their names and places."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    changes: tuple[Change, ...] = ()
+    """Newest first."""
+    moved: frozenset[tuple[int, str]] = frozenset()
+    """By version, the branches that have lost an option to another since."""
+
+
+@lru_cache(maxsize=256)
+def succession(today: Tree, versions: tuple[tuple[int, Tree], ...], *, ordered: bool) -> Succession:
+    """`versions` asked the same question, and come oldest first. A level more or less changes all of a scale."""
+    renamed = _renamed(today, [tree for _, tree in versions])
+    same, moved = set(), set[tuple[int, str]]()
+    added, split, removed = (defaultdict[str, set[int]](set) for _ in range(3))
+    for version, tree in versions:
+        offered = {renamed.get(key, key) for key in tree.words}
+        leaves = {renamed.get(key, key) for key in tree.leaves}
+        new = [key for key in today.leaves if key not in offered and key != NONE]
+        anywhere = {key for key in new if leaves.isdisjoint(today.path(key))}
+        gone = [key for key in leaves if key not in today.words and key != NONE]
+        moved |= {(version, branch) for branch in _left_branches(tree, today, renamed)}
+        if not new and not gone:
+            same.add(version)
+        elif not ordered and 2 * len(anywhere) <= len(today.leaves):
+            for key in new:
+                (added if key in anywhere else split)[key].add(version)
+            for key in gone:
+                removed[key].add(version)
+    changes = _by_version({"added": added, "split": split, "removed": removed}, [own for own, _ in versions])
+    return Succession(frozenset(same), renamed, changes, frozenset(moved))
+
+
+def _renamed(today: Tree, trees: list[Tree]) -> dict[str, str]:
+    """`was` holds for good, so it may be deleted from the file. Options cut from under a leaf become that leaf."""
+    steps: dict[str, str] = {}
+    for tree in (*trees, today):
+        steps |= tree.renamed
+    renamed = {}
+    for former in steps.keys() - today.words.keys():
+        chain = [former]
+        while chain[-1] not in today.words and steps.get(chain[-1], former) not in chain:
+            chain.append(steps[chain[-1]])
+        if len(chain) > 1:
+            renamed[former] = chain[-1]
+    for tree in trees:
+        for key, path in tree.paths.items():
+            kept = [now for step in path if (now := renamed.get(step, step)) in today.words]
+            if kept and kept[-1] in today.leaves and renamed.get(key, key) not in today.words:
+                renamed[key] = kept[-1]
+    return renamed
+
+
+def _left_branches(tree: Tree, today: Tree, renamed: Mapping[str, str]) -> set[str]:
+    return {
+        branch
+        for leaf in tree.leaves
+        if (key := renamed.get(leaf, leaf)) in today.words
+        for step in tree.path(leaf)[:-1]
+        if not today.holds(branch := renamed.get(step, step), key)
+    }
+
+
+def _by_version(kinds: Mapping[str, Mapping[str, set[int]]], versions: list[int]) -> tuple[Change, ...]:
+    """A change is named for the version that brought it, so that its pool outlives later versions."""
+    keys: defaultdict[int, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    before: defaultdict[int, set[int]] = defaultdict(set)
+    for kind, lacking in kinds.items():
+        for key, without in sorted(lacking.items()):
+            after = [own for own in versions if own not in without]
+            first = next((own for own in after if own > min(without)), after[0])
+            keys[first][kind].append(key)
+            before[first] |= without
+    return tuple(
+        Change(
+            pools.of_change(first),
+            frozenset(before[first]),
+            **{kind: tuple(own) for kind, own in keys[first].items()},
+        )
+        for first in sorted(keys, reverse=True)
+    )
