@@ -105,7 +105,15 @@ class Lesson:
         )
         shares: dict[str, float] = {}
         for change in self.changes:
-            shares |= {key: expected_share(len(change.added), options, examples[key]) for key in change.added}
+            audited = Counter(
+                own.answer
+                for own in labels
+                if own.fair and own.drawn.job_id and own.drawn.version_id not in change.before
+            )
+            for key in change.added:
+                shares[key] = expected_share(
+                    len(change.added), options, examples[key], (audited[key], audited.total())
+                )
             shares |= {key: fair[key] / fair.total() for key in change.removed}
         return shares
 

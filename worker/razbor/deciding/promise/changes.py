@@ -8,14 +8,16 @@ MOST_HELD = 0.8
 # What the options that one change adds are taken to hold together, unless their examples show more.
 USUAL_SHARE = 0.03
 LEAST_EXAMPLES = 3
+_DOUBTED_AUDITS = 30
 _RESERVE = 0.005
 # Once so few of the fair labels are from before a change, they can hide next to nothing.
 OUTNUMBERED = 0.05
 
 
-def expected_share(added: int, options: int, examples: int) -> float:
-    """Of one added option. Its words alone find fewer of its requests, so more must wait."""
-    return max(USUAL_SHARE / added, (0.5 if examples >= LEAST_EXAMPLES else 1) / options)
+def expected_share(added: int, options: int, examples: int, audits: tuple[int, int]) -> float:
+    """Of one added option, which so many of so many `audits` have shown. Its words alone find fewer of its requests."""
+    shown = audits[0] / (audits[1] + _DOUBTED_AUDITS)
+    return max(USUAL_SHARE / added, (0.5 if examples >= LEAST_EXAMPLES else 1) / options, shown)
 
 
 def held_shares(shares: Sequence[float]) -> list[float]:

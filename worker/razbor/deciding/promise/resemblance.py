@@ -15,8 +15,8 @@ from razbor.deciding.text.space import Landmarks, Points, Space, fit_space
 
 _VECTOR_WEIGHT = 0.5
 _CHUNK = 2_000
-# An option's share of the flow is told by the texts that are as typical of it as this share of its examples.
-_TYPICAL = 1 / 3
+# Few examples tell an option's share so roughly that only a large one is believed.
+_MANY_EXAMPLES, _LARGE_SHARE = 20, 0.2
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,16 @@ def fit_resemblance(flow: Texts, examples: Texts, owners: Ints) -> tuple[Resembl
     scores, own = _likeness(centres, points), _likeness(centres, placed)[np.arange(len(owners)), owners]
     itself = 1 + _VECTOR_WEIGHT * (vectors is not None)
     left_out = (own * counts[owners] - itself) / np.maximum(counts[owners] - 1, 1)
-    shares = [
-        np.mean(scores[:, option] >= np.quantile(left_out[owners == option], 1 - _TYPICAL)) / _TYPICAL
-        if count > LEAST_EXAMPLES
-        else 0
-        for option, count in enumerate(counts)
-    ]
+    shares = [_share(own, left_out[owners == option]) for option, own in enumerate(scores.T)]
     return Resemblance(space, centres), scores, np.array(shares)
+
+
+def _share(of_flow: Floats, of_examples: Floats) -> float:
+    """Twice the texts that are as typical as the best third of the examples; some of them are so by chance."""
+    if len(of_examples) <= LEAST_EXAMPLES:
+        return 0
+    share = 2 * float(np.mean(of_flow >= np.quantile(of_examples, 2 / 3)))
+    return share if len(of_examples) >= _MANY_EXAMPLES or share >= _LARGE_SHARE else 0
 
 
 def cutoffs(scores: Floats, shares: Sequence[float] | Floats) -> Floats:
