@@ -7,7 +7,7 @@ import typer
 
 if TYPE_CHECKING:
     from razbor import Client, Job, Task
-    from razbor.contracts.table import Subject, Table
+    from razbor.contracts.table import ColumnNames, Subject, Table
 
 _TASK_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -96,7 +96,7 @@ def given_task(
 
 
 def table(
-    subject: "Subject",
+    usual: "ColumnNames | Subject",
     file: Path,
     id_column: str | None,
     text_column: str | None,
@@ -106,15 +106,15 @@ def table(
     *,
     labelled: bool = False,
 ) -> "Table":
+    from dataclasses import replace
+
     from razbor.contracts.table import ColumnNames
     from razbor.files.reading import read_table
 
-    return read_table(
-        file,
-        ColumnNames(id_column, text_column, label_column, subject=subject, date=date_column),
-        sheet=sheet,
-        labelled=labelled,
+    names = replace(
+        ColumnNames.of(usual), id=id_column, text=text_column, label=label_column, date=date_column
     )
+    return read_table(file, names, sheet=sheet, labelled=labelled)
 
 
 def job_named(client: "Client", name: str) -> "Job":

@@ -53,13 +53,13 @@ def classify(
             [path for path in (file, labels, *map(Path, task or ()), registry) if path and path.is_file()],
         )
     with Client(own_workers=True) as client:
-        subject = client.definitions.subject(given)
-        read = partial(arg.table, subject, file, id_column, text_column, sheet)
+        usual = client.definitions.column_names(given)
+        read = partial(arg.table, usual, file, id_column, text_column, sheet)
         names = read().names
         history = None
         if labels is not None:
             history = arg.table(
-                subject, labels, None, text_column, None, label_column, date_column, labelled=True
+                usual, labels, None, text_column, None, label_column, date_column, labelled=True
             )
         run = run_of(client, given, model, min_confidence, max_error)
         if history is not None:
@@ -97,7 +97,7 @@ def submit(
 
     given = arg.given_task(task, option, question)
     with Client(own_workers=False) as client:
-        rows = arg.table(client.definitions.subject(given), file, id_column, text_column, sheet)
+        rows = arg.table(client.definitions.column_names(given), file, id_column, text_column, sheet)
         run = run_of(client, given, model, min_confidence, max_error)
         # By name, a repeat under the same key is the same content even if the task changed meanwhile.
         by_name = isinstance(given, str) and run.version.published

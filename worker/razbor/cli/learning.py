@@ -47,10 +47,8 @@ def learn(
 
     given = arg.given_task(task)
     with Client(own_workers=True) as client:
-        subject = client.definitions.subject(given)
-        rows = arg.table(
-            subject, file, id_column, text_column, sheet, label_column, date_column, labelled=True
-        )
+        usual = client.definitions.column_names(given)
+        rows = arg.table(usual, file, id_column, text_column, sheet, label_column, date_column, labelled=True)
         run = run_of(client, given, model, max_error=max_error)
         learn_from(run, rows, train_only=train_only, skip_unknown=skip_unknown, relabelled=relabelled)
         run.publish()

@@ -208,4 +208,4 @@ def _defined(given: "Task | str", wordings: Path | None, settings: "Settings") -
 
 
 def _table(task: "Task", file: Path, text: str | None, sheet: str | None, label: str | None) -> "Table":
-    return arg.table(task.subject, file, None, text, sheet, label, labelled=True)
+    return arg.table(task.column_names, file, None, text, sheet, label, labelled=True)

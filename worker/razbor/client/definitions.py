@@ -53,23 +53,25 @@ class Definitions:
             with self._database.transaction() as connection:
                 tasks.publish(connection, version)
 
+    def column_names(self, task: Given) -> ColumnNames:
+        """What a reader of the task's files looks for. It stores nothing."""
+        return (task if isinstance(task, Task) else self.stored(task).task).column_names
+
     def subject(self, task: Given) -> Subject:
-        """What the task's rows are about. It stores nothing."""
-        return (task if isinstance(task, Task) else self.stored(task).task).subject
+        return self.column_names(task).subject
 
     def table(self, task: Given, rows: RowsLike, *, labelled: bool = False) -> Table:
-        # Only a file needs the subject, and a single row must not pay for the look-up.
-        return table_from(
-            rows, self.subject(task) if isinstance(rows, PathLike) else "text", labelled=labelled
-        )
+        # Only a file needs the names, and a single row must not pay for the look-up.
+        names = self.column_names(task) if isinstance(rows, PathLike) else ColumnNames()
+        return table_from(rows, names, labelled=labelled)
 
 
-def table_from(rows: RowsLike, subject: Subject, *, labelled: bool = False) -> Table:
+def table_from(rows: RowsLike, usual: ColumnNames | Subject, *, labelled: bool = False) -> Table:
     if not isinstance(rows, PathLike):
         return intake.table_of(rows)
     from razbor.files.reading import read_table
 
-    return read_table(Path(rows), ColumnNames(subject=subject), labelled=labelled)
+    return read_table(Path(rows), ColumnNames.of(usual), labelled=labelled)
 
 
 def registry_table(own: RegistryFile) -> Table:

@@ -68,7 +68,7 @@ class Sources:
     def _labels(self, task: Task, labels: Sequence[RowsLike], *, stored: bool) -> list[list[Label]]:
         if stored:
             return tasks.stored_labels(self._database, task.name)
-        tables = [table_from(rows, task.subject, labelled=True) for rows in labels]
+        tables = [table_from(rows, task.column_names, labelled=True) for rows in labels]
         found, accounts = examples.file_labels(task, tables, skip_unknown=self._skip_unknown)
         for account in accounts:
             if account.skipped:

@@ -1,7 +1,7 @@
 """The options of a question: keys, and the words that the model reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated
 
@@ -39,11 +39,26 @@ def refuse_repeats(texts: list[str], what: str) -> None:
         raise ValueError(f"two options have the same {what}, {repeated[0]!r}")
 
 
-def _one_or_many(given: object) -> object:
-    return (given,) if isinstance(given, str | int | float) else given or ()
+def _is_blank(given: object) -> bool:
+    return given is None or (isinstance(given, str) and not given.strip())
 
 
-Keys = Annotated[tuple[Words, ...], BeforeValidator(_one_or_many)]
+def check_names(given: object, what: str, most: int = limits.OPTION_CHARACTERS) -> object:
+    """Of a list's items or a mapping's keys. pydantic would name a blank one by nothing, and a long one in full."""
+    for number, name in enumerate(given if isinstance(given, Mapping | list | tuple) else (), 1):
+        if _is_blank(name):
+            raise ValueError(f"{what} number {number} is blank. Remove it, or give it a name")
+        if isinstance(name, str) and len(name.strip()) > most:
+            raise ValueError(f"the {what} {name[:40]!r}… has over {most:,} characters. Shorten it")
+    return given
+
+
+def one_or_many(given: object, what: str = "item", most: int = limits.OPTION_CHARACTERS) -> object:
+    listed = (given,) if isinstance(given, str | int | float) else given or ()
+    return check_names(listed, what, most)
+
+
+Keys = Annotated[tuple[Words, ...], BeforeValidator(lambda given: one_or_many(given))]
 
 
 class Node(BaseModel):
@@ -61,7 +76,7 @@ def _keyed(options: object, most: int) -> object:
         words = [as_text(option) for option in options]
         if not all(isinstance(option, str | None) for option in words):
             raise ValueError("a list of options holds plain texts; for keys, write `key: words` with no dash")
-        _refuse_blanks(words)
+        check_names(words, "option")
         options = dict.fromkeys(words)
         if len(options) < len(words):
             refuse_repeats([str(option) for option in words], "words")
@@ -69,20 +84,10 @@ def _keyed(options: object, most: int) -> object:
         return options
     if len(options) > most:
         raise ValueError(f"there are {len(options):,} options and the limit is {most:,}")
-    _refuse_blanks(options)
+    check_names(options, "option")
     if len({str(as_text(key)).strip() for key in options}) < len(options):
         raise ValueError("two options have the same key")
     return {key: key if _is_blank(words) else words for key, words in options.items()}
-
-
-def _is_blank(given: object) -> bool:
-    return given is None or (isinstance(given, str) and not given.strip())
-
-
-def _refuse_blanks(keys: Iterable[object]) -> None:
-    for number, key in enumerate(keys, 1):
-        if _is_blank(key):
-            raise ValueError(f"option number {number} is blank. Remove it, or give it a name")
 
 
 def _distinct(options: dict[str, str]) -> dict[str, str]:
@@ -116,6 +121,8 @@ def _nodes(options: object) -> object:
 def _node(key: object, given: object) -> str | Node:
     """Plain words where there is nothing more, so that both ways of writing them give one version."""
     try:
+        if isinstance(given, list | tuple):
+            raise ValueError(f"{str(key)[:80]!r} has a list. To put options under it, give each a `parent`")
         if not isinstance(given, Mapping | Node):
             return _WORDS.validate_python(given)
         filled = {name: own for name, own in dict(given).items() if not _is_blank(own)}
@@ -124,6 +131,14 @@ def _node(key: object, given: object) -> str | Node:
         raise ValueError(f"{str(key)[:80]!r}: {explain(error)}") from None
     return node if node.parent or node.was else node.words
 
+
+def _has_words(wording: object) -> object:
+    if isinstance(wording, Mapping) and (blank := [key for key in wording if _is_blank(wording[key])]):
+        raise ValueError(f"{str(blank[0])[:80]!r} has no words. Give it some, or leave it out")
+    return check_names(wording, "key")
+
+
+Wording = Annotated[dict[Words, Words], BeforeValidator(_has_words)]
 
 TaskOptions = Annotated[
     dict[Words, Words | Node],

@@ -12,16 +12,44 @@ from pydantic import (
     Discriminator,
     Field,
     Tag,
+    TypeAdapter,
+    field_validator,
     model_validator,
 )
 
+from razbor.contracts import limits
 from razbor.contracts.fields import Fields
-from razbor.contracts.options import OWN_WORDING, YES_NO, Node, Options, TaskOptions, Words, refuse_repeats
+from razbor.contracts.options import (
+    OWN_WORDING,
+    YES_NO,
+    Node,
+    Options,
+    TaskOptions,
+    Wording,
+    check_names,
+    one_or_many,
+    refuse_repeats,
+)
 from razbor.contracts.policy import ReviewPolicy
+from razbor.contracts.table import fold
 from razbor.contracts.tree import Tree
 from razbor.contracts.validation import Name, QuestionText
 
 DecisionType = Literal["boolean", "choice", "scale", "extraction", "match"]
+
+
+def _each_once(columns: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(map(fold, columns))) < len(columns):
+        raise ValueError("a column is named twice")
+    return columns
+
+
+Columns = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda given: one_or_many(given, "column", limits.NAME_CHARACTERS)),
+    AfterValidator(_each_once),
+]
+_COLUMNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Columns)
 
 
 class Question(BaseModel):
@@ -54,9 +82,14 @@ class Question(BaseModel):
         """How it is put to a person, if it has words of its own."""
         return None
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it names for its labels, from a tree's top level down."""
+        return ()
+
     def header(self, name: str) -> str:
-        """Of its column in a form's labelled files."""
-        return name
+        """Of the column that can hold any of its answers in a labelled file."""
+        return self.columns[-1] if self.columns else name
 
     @property
     def field_names(self) -> list[str]:
@@ -75,9 +108,11 @@ class OptionQuestion(Question):
         description="Key to the words that the model reads, or to those with `parent` and `was`.",
     )
     question: QuestionText | None = None
-    column: Name | None = Field(default=None, description="Under `questions`: its column in labelled files.")
+    column: Name | tuple[Name, ...] | None = Field(
+        default=None, description="Its column in labelled files, or a tree's columns from the top level down."
+    )
     # Never stored: scoring does not read them, and a new version would start with no calibration.
-    wordings: dict[Name, dict[Words, Words]] = Field(
+    wordings: dict[Name, Wording] = Field(
         default={}, exclude=True, description="For `train` and `compare`: by name, other words for some keys."
     )
 
@@ -100,8 +135,20 @@ class OptionQuestion(Question):
     def text(self) -> str | None:
         return self.question
 
-    def header(self, name: str) -> str:
-        return self.column or name
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,) if isinstance(self.column, str) else self.column or ()
+
+    @field_validator("column", mode="before")
+    @classmethod
+    def _one_way_to_write(cls, given: object) -> str | tuple[str, ...] | None:
+        columns = _COLUMNS.validate_python(given)
+        return columns if len(columns) > 1 else next(iter(columns), None)
+
+    @field_validator("wordings", mode="before")
+    @classmethod
+    def _wordings_have_names(cls, given: object) -> object:
+        return check_names(given, "wording", limits.NAME_CHARACTERS)
 
     @model_validator(mode="after")
     def _always_names_keys(self) -> Self:
@@ -196,7 +243,9 @@ def _of_a_form(given: object) -> OptionQuestion:
         )
     if type_of(given) not in _IN_FORMS:
         raise ValueError(f"a question's type is choice, boolean or scale, not {type_of(given)[:40]!r}")
-    if whole := [name for name in ("model", "embedder", "reads", "scoring") if name in dict(given)]:
+    if whole := [
+        name for name in ("model", "embedder", "text_column", "reads", "scoring") if name in dict(given)
+    ]:
         raise ValueError(f"`{whole[0]}` holds for the whole task. Put it beside `questions`")
     question = _IN_FORMS[type_of(given)].model_validate(given)
     if question.shared_options is None:

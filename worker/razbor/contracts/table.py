@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Subject = Literal["text", "form", "name", "response", "option"]
-"""What rows are about: it says which column they need, and what that is usually called."""
+"""What rows are about: it says which column they need, and what that is usually called.
+
+`form` is any task that names its own label columns.
+"""
 
 NO_COLUMN = "none"
 """As the date column's name: read no dates, whatever the headers say."""
+_PARTS = ("id", "text", "label", "question", "options", "response", "date")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class ColumnNames:
     subject: Subject = "text"
     # A job's key holds this class's repr, and a job reads no dates.
     date: str | None = field(default=None, repr=False)
+    usual_text: str | None = field(default=None, repr=False)
+    """The task's own header for the text, tried before the usual ones."""
+
+    @classmethod
+    def of(cls, usual: "ColumnNames | Subject") -> "ColumnNames":
+        return cls(subject=usual) if isinstance(usual, str) else usual
 
     @property
     def of_requests(self) -> bool:
@@ -34,7 +44,7 @@ class ColumnNames:
     @property
     def parts(self) -> dict[str, str]:
         """The parts that have a column."""
-        named = {part: name for part, name in vars(self).items() if name is not None and part != "subject"}
+        named = {part: name for part in _PARTS if (name := getattr(self, part)) is not None}
         return {part: name for part, name in named.items() if (part, name) != ("date", NO_COLUMN)}
 
 

@@ -12,17 +12,17 @@ from pydantic import (
     Field,
     Tag,
     ValidatorFunctionWrapHandler,
-    field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
 from razbor.contracts import limits
-from razbor.contracts.options import Words
+from razbor.contracts.options import Words, check_names
 from razbor.contracts.policy import NO_RULE, ReviewPolicy
 from razbor.contracts.question import (
     BooleanQuestion,
     ChoiceQuestion,
+    Columns,
     ExtractionQuestion,
     FormQuestion,
     MatchQuestion,
@@ -32,14 +32,15 @@ from razbor.contracts.question import (
     type_of,
 )
 from razbor.contracts.registry import RegistryFile
-from razbor.contracts.table import Subject, fold
+from razbor.contracts.table import ColumnNames, Subject, fold
 from razbor.contracts.validation import Name, parse
 
 # Versions and idempotency keys hold digests of definitions, so this order must stay.
 _SETTINGS = (
     *("name", "type", "options", "question", "fields", "model", "embedder"),
-    *("reads", "review", "scoring", "questions"),
+    *("reads", "review", "scoring", "questions", "column", "text_column"),
 )
+_SUBJECTS: dict[str, Subject] = {"extraction": "response", "match": "name"}
 
 
 class Task(BaseModel):
@@ -47,14 +48,12 @@ class Task(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    subject: ClassVar[Subject] = "text"
-    """What its rows are about."""
-
     name: Name
     type: str
     model: Words | None = Field(default=None, description="A Hub id, id@revision, a folder, or `none`.")
     embedder: Words | None = Field(default=None, description="Likewise, for the types with options.")
-    reads: tuple[Name, ...] = Field(
+    text_column: Name | None = Field(default=None, description="In files, if it has no usual header.")
+    reads: Columns = Field(
         default=(), max_length=limits.READ_COLUMNS, description="Other columns that count as evidence."
     )
     review: ReviewPolicy = ReviewPolicy()
@@ -83,17 +82,27 @@ class Task(BaseModel):
     def _refusal(cls, setting: str, type: str) -> str:
         return f"a task of the type {type} has no `{setting}`"
 
-    @field_validator("reads", mode="before")
-    @classmethod
-    def _one_or_many(cls, columns: object) -> object:
-        return (columns,) if isinstance(columns, str) else columns or ()
+    @model_validator(mode="after")
+    def _reads_no_answers(self) -> Self:
+        labels = self._label_columns
+        if answers := [column for column in self.reads if fold(column) in labels]:
+            raise ValueError(f"`reads` names {answers[0]!r}, which holds a question's answers")
+        return self
 
-    @field_validator("reads")
-    @classmethod
-    def _each_once(cls, columns: tuple[str, ...]) -> tuple[str, ...]:
-        if len(set(map(fold, columns))) < len(columns):
-            raise ValueError("a column is named twice")
-        return columns
+    @property
+    def _label_columns(self) -> list[str]:
+        named = (own.columns or (name,) for name, own in self.asked.items())
+        return [fold(column) for columns in named for column in columns if column is not None]
+
+    @property
+    def subject(self) -> Subject:
+        """What its rows are about."""
+        return _SUBJECTS.get(self.type, "form" if self.is_form or self.asked[None].columns else "text")
+
+    @property
+    def column_names(self) -> ColumnNames:
+        """What a reader of its files looks for, if no flag names a column."""
+        return ColumnNames(subject=self.subject, usual_text=self.text_column)
 
     @property
     def asked(self) -> Mapping[str | None, Question]:
@@ -128,7 +137,7 @@ class Task(BaseModel):
 
 
 class _TaskWithOptions(OptionQuestion, Task):
-    _lacks = ("column",)
+    pass
 
 
 class ChoiceTask(ChoiceQuestion, _TaskWithOptions):
@@ -144,13 +153,11 @@ class ScaleTask(ScaleQuestion, _TaskWithOptions):
 
 
 class ExtractionTask(ExtractionQuestion, Task):
-    subject = "response"
-    _lacks = ("model", "embedder", "reads")
+    _lacks = ("model", "embedder", "reads", "text_column")
 
 
 class MatchTask(MatchQuestion, Task):
-    subject = "name"
-    _lacks = ("embedder", "reads")
+    _lacks = ("embedder", "reads", "text_column")
 
     # Never stored: the path means nothing on another machine, and the entries live in Postgres.
     registry: SkipJsonSchema[RegistryFile | None] = Field(default=None, exclude=True)
@@ -162,8 +169,6 @@ class MatchTask(MatchQuestion, Task):
 
 class FormTask(Task):
     """Several questions about each row. `review` holds for each question that does not say otherwise."""
-
-    subject = "form"
 
     type: Literal["form"] = "form"
     questions: dict[Name, FormQuestion] = Field(min_length=1, max_length=limits.QUESTIONS)
@@ -181,18 +186,17 @@ class FormTask(Task):
             raise ValueError(
                 "under `questions`, write each one as `name:` with no dash, and its settings below it"
             )
+        if isinstance(given, Mapping):
+            check_names(given["questions"], "question", limits.NAME_CHARACTERS)
         return given
 
     @model_validator(mode="after")
     def _questions_are_apart(self) -> Self:
         if odd := [name for name in self.questions if "=" in name]:
             raise ValueError(f"the question {odd[0]!r} cannot have `=` in its name")
-        columns = [fold(own.header(name)) for name, own in self.questions.items()]
-        for names in (columns, list(map(fold, self.questions))):
+        for names in (self._label_columns, list(map(fold, self.questions))):
             if twice := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"two questions have the same name or `column`: {twice[0]!r}")
-        if answers := [column for column in self.reads if fold(column) in columns]:
-            raise ValueError(f"`reads` names {answers[0]!r}, which holds a question's answers")
         keys = {key for own in self.questions.values() if own.tree for key in own.tree.words}
         if unknown := [key for key in self.review.always if key not in keys]:
             raise ValueError(f"review.always names {unknown[0]!r}, which is no question's key")

@@ -41,8 +41,8 @@ _NAMES = [
 ]
 _PARTS: dict[Subject, dict[str, list[set[str]]]] = {
     "text": _USUAL,
-    # Its labels are in a column for each question.
-    "form": {part: _USUAL[part] for part in ("text", "id")},
+    # The task names its label columns, so no header is usual.
+    "form": {"text": _USUAL["text"], "label": [], "id": _USUAL["id"]},
     "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
     "option": {
         "text": [{"words", "слова", "название", "наименование"}, {"name", "title", "описание"}],
@@ -59,8 +59,6 @@ _SHOWN_CHARACTERS = 40
 def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool = False) -> ColumnNames:
     """The headers that play each part: those in `names`, otherwise the usual ones."""
     check_width(len(headers))
-    if names.subject == "form" and names.label is not None:
-        raise InputError("A task with `questions` takes no label column. Give each question its `column`.")
     found = {"date": NO_COLUMN} if names.date == NO_COLUMN else {}
     for part, matches in candidates(headers, names, labelled=labelled).items():
         asked = getattr(names, part)
@@ -71,7 +69,7 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
             raise InputError(f"Several {part} columns have the same name: {listed(matches)}. Rename one.")
         elif matches:
             raise InputError(f"Several columns could be the {part}: {listed(matches)}. {advice}")
-        elif asked is not None or part in (main_part(names), "label"):
+        elif asked is not None or part == main_part(names) or (part == "label" and names.subject != "form"):
             missing = (
                 f"{'name' if (part, names.subject) == ('text', 'name') else part} column"
                 if asked is None
@@ -79,6 +77,14 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
             )
             raise InputError(f"There is no {missing}. The columns are: {listed(headers)}. {advice}")
     return ColumnNames(**found, subject=names.subject)
+
+
+def column_named(header: str, columns: Iterable[str]) -> str | None:
+    """However it is typed. Of columns that differ only in that, it takes the exact name."""
+    matches = [column for column in columns if fold(str(column)) == fold(header)]
+    if len(matches) > 1 and header not in matches:
+        raise InputError(f"The columns {listed(matches)} could both be {header!r}. Rename one.")
+    return header if len(matches) > 1 else next(iter(matches), None)
 
 
 def main_part(names: ColumnNames) -> str:
@@ -94,7 +100,10 @@ def candidates(headers: Sequence[str], names: ColumnNames, *, labelled: bool) ->
     found = {}
     came = {key for _, key in folded if labelled and _CAME.fullmatch(key) and not _NOT_CAME.search(key)}
     dates = {} if names.date == NO_COLUMN else {"date": [came, _ANY_DATE if names.of_requests else set()]}
-    for part, ranks in (_PARTS[names.subject] | dates).items():
+    parts = _PARTS[names.subject] | dates
+    if names.usual_text is not None:
+        parts["text"] = [{fold(names.usual_text)}, *parts["text"]]
+    for part, ranks in parts.items():
         if part not in asked:
             if labelled or part not in _LABELLED_ONLY:
                 by_rank = ([h for h, key in folded if key in rank and key not in taken] for rank in ranks)

@@ -1,7 +1,9 @@
 """A question's options from a table: key, words, and perhaps parent and was."""
 
+import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from razbor.contracts.table import ColumnNames, fold
 from razbor.contracts.validation import as_text
 from razbor.files.blame import about_file
 from razbor.files.columns import listed
+from razbor.files.formulas import guard, unguard
 from razbor.files.reading import read_table
 
 _PARENT = {"parent", "parent key", "parent id", "родитель", "код родителя", "ключ родителя"}
@@ -40,12 +43,22 @@ def read_options(path: Path) -> dict[str, dict[str, Any]]:
     }
 
 
+def options_csv(options: Mapping[str, Mapping[str, str]]) -> str:
+    """For Russian Excel, like results."""
+    text = io.StringIO()
+    rows = ((key, node.get("words", key), node.get("parent", "")) for key, node in options.items())
+    csv.writer(text, delimiter=";").writerows(
+        [("key", "words", "parent"), *(map(guard, row) for row in rows)]
+    )
+    return f"\ufeff{text.getvalue()}"
+
+
 def _text(cell: object) -> str:
     if isinstance(cell, list):
         return "|".join(map(_text, cell))
     # A column of numbers with empty cells comes from table libraries as floats.
     whole = int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-    return "" if cell is None or cell != cell else str(as_text(whole)).strip()
+    return "" if cell is None or cell != cell else unguard(str(as_text(whole)).strip())
 
 
 def _cell(cells: dict[str, str], headers: set[str]) -> str:

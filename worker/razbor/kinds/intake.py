@@ -95,6 +95,13 @@ def as_label(given: object) -> Answer | None:
     return (given or "").strip() or None
 
 
+def cell_text(cell: object) -> str:
+    """Empty if the cell is. A list is written as a spreadsheet would have it."""
+    if isinstance(cell, list):
+        return "; ".join(filter(None, map(cell_text, cell)))
+    return "" if cell is None or cell != cell else str(as_text(cell)).strip()
+
+
 def cells_json(record: Record) -> str:
     """The record as it will be stored and given back."""
     try:

@@ -8,7 +8,7 @@ from razbor.contracts import limits
 from razbor.contracts.errors import InputError
 from razbor.contracts.row import Clues, Row
 from razbor.contracts.system_one import words_of
-from razbor.contracts.table import fold
+from razbor.contracts.table import ColumnNames, fold
 from razbor.contracts.task import Task
 from razbor.contracts.validation import as_text
 from razbor.files.columns import listed
@@ -20,6 +20,7 @@ from razbor.kinds.reader import RowReader
 class TextReader(RowReader):
     def __init__(self, task: Task) -> None:
         self._reads, self._clue_columns = task.reads, task.clue_columns
+        self._text_column = task.text_column
         self._needs_question = self._needs_options = False
         # A form's questions are all in its definition.
         if (sole := task.asked.get(None)) is not None:
@@ -30,6 +31,11 @@ class TextReader(RowReader):
             )
             self._needs_question = answer.yes_no and asked.question is None
             self._needs_options = asked.shared_options is None
+
+    def text_columns(self, cells: Mapping[str, Any], names: ColumnNames) -> tuple[str, ...]:
+        if names.text not in cells and self._text_column is not None and self._text_column in cells:
+            return (self._text_column,)
+        return super().text_columns(cells, names)
 
     def parse(self, row: Row) -> None:
         super().parse(row)

@@ -1,16 +1,25 @@
 """The option that a person means, however they typed it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
 from razbor.contracts.options import NONE, NONE_WORDS
+from razbor.contracts.table import fold
 from razbor.contracts.tree import Tree
 
 _SPREADSHEET_WORDS = {"истина": "true", "ложь": "false"}
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{1,30})?")
 _BETWEEN_LEVELS = re.compile(r"\s*(?:->|[/\\>›»→|:])\s*")
+_UNSEEN = re.compile("[\"'`«»„“”‘’\u00ad\u200c-\u200f]|[.,;\\s]+$")
+_DASH = re.compile("[‐-―−]")
+_SPACED_MARK = re.compile(r" ?([-,.;:/()№]) ?")
+_RUSSIAN_WORD = re.compile(r"\b\w*[а-я]\w*")
+_LOOKALIKES = str.maketrans("abcehkmoptxy", "авсенкмортху")
+# A comma is common inside one answer, so it parts two only if both are known.
+_BETWEEN_ANSWERS = ((re.compile(r"[;|\n]"), any), (re.compile(r",(?!\d)"), all))
 
 Spellings = dict[str, str | None]
 
@@ -23,6 +32,27 @@ def plain(text: str) -> str:
     return _SPREADSHEET_WORDS.get(text, text)
 
 
+@lru_cache(maxsize=2**15)
+def bare(text: str) -> str:
+    """`plain`, and without quotes, a last full stop, spaces at marks, and Latin letters in a Russian word."""
+    typed = _SPACED_MARK.sub(r"\1", _DASH.sub("-", plain(_UNSEEN.sub("", fold(text)))))
+    return _RUSSIAN_WORD.sub(lambda word: word[0].translate(_LOOKALIKES), typed) or text
+
+
+def is_dash(cell: str) -> bool:
+    """How people say that a cell is empty."""
+    return not _DASH.sub("", cell).strip("- ")
+
+
+def first_answer(cell: str, known: Callable[[str], object]) -> str | None:
+    """Of a cell that holds several."""
+    for between, enough in _BETWEEN_ANSWERS:
+        parts = [part.strip() for part in between.split(cell) if not is_dash(part.strip())]
+        if len(parts) > 1 and enough(map(known, parts)):
+            return parts[0]
+    return None
+
+
 def key_among(options: Mapping[str, str], given: str) -> str | None:
     return _of_list(tuple(options.items())).get(plain(given))
 
@@ -31,6 +61,45 @@ def key_in(tree: Tree, given: str) -> str | None:
     """Also by a key under `was`, and by a path or its end: `ЖКХ / прочее`."""
     names, paths = _of_tree(tree)
     return tree.renamed.get(given) or names.get(plain(given)) or paths.get(_as_path(given))
+
+
+def keys_named(tree: Tree, given: str) -> Mapping[str, int]:
+    """The options that a cell may mean: 2 for each that is spelt just so, and 1 for the others."""
+    return {key: 1 + (given in own) for key, own in _by_bare(tree).get(bare(given), {}).items()}
+
+
+def key_at(tree: Tree, cells: Sequence[str]) -> str | None:
+    """By a cell for each level. The deepest filled one names the option, and those above tell namesakes apart."""
+    level = max(place for place, cell in enumerate(cells, 1) if cell)
+    own, *above = (keys_named(tree, cell) for cell in reversed(cells) if cell)
+
+    def fit(key: str) -> tuple[object, ...]:
+        ancestors = tree.path(key)[-2::-1]
+        return (
+            [
+                named.get(step, 0)
+                for named, step in zip(above, (*ancestors, *[""] * len(above)), strict=False)
+            ],
+            [any(step in named for step in ancestors) for named in above],
+            not above and key == cells[level - 1],
+            len(ancestors) + 1 == level,
+            own[key],
+        )
+
+    best = sorted(own, key=fit, reverse=True)[:2]
+    return best[0] if len(best) == 1 or (best and fit(best[0]) != fit(best[1])) else None
+
+
+@lru_cache(maxsize=64)
+def _by_bare(tree: Tree) -> Mapping[str, Mapping[str, set[str]]]:
+    found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
+    names = (
+        *tree.renamed.items(),
+        *((name, key) for key, words in tree.words.items() for name in (key, words)),
+    )
+    for name, key in names:
+        found[bare(name)].setdefault(key, set()).add(name)
+    return found
 
 
 def _as_path(text: str) -> str:

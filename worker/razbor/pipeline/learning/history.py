@@ -5,21 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
-from razbor.contracts.question import Question
-from razbor.contracts.result import Answer
-from razbor.contracts.table import NO_COLUMN, ColumnNames, Record, Table, fold
+from razbor.contracts.question import OptionQuestion
+from razbor.contracts.table import NO_COLUMN, Record, Table, fold
 from razbor.contracts.task import Task
 from razbor.contracts.validation import as_text
-from razbor.files.columns import listed
 from razbor.files.layout import is_output
 from razbor.kinds import intake
 from razbor.kinds.answer import AnswerType
 from razbor.kinds.catalog import answer_type, reader_of
 from razbor.labels.facts import Fact, fact_about
+from razbor.pipeline.learning.label_cells import LabelCells
 
 _SHOWN = 10
 _SKIPPING = "--skip-unknown leaves them out, but the error rate then holds only for a flow without such rows."
@@ -45,7 +43,9 @@ def read_labels(
 ) -> list[tuple[list[Fact], Imported]]:
     """By slot, a fact for each labelled request, and an account of the rows."""
     reader, names, columns = reader_of(task), table.names, dict.fromkeys(table.columns)
-    questions = [_Answers(name, question, answer_type(question)) for name, question in task.asked.items()]
+    if task.is_form and names.label is not None:
+        raise InputError("A task with `questions` takes no label column. Give each question its `column`.")
+    questions = [_Answers(LabelCells(name, own, answer_type(own), names)) for name, own in task.asked.items()]
     # A program's rows have no header to have been looked through.
     date_column = None if names.date == NO_COLUMN else names.date or ("date" if names.of_requests else None)
     rows = 0
@@ -60,10 +60,10 @@ def read_labels(
         date = str(as_text(record.cells.get(date_column)) or "").strip() if date_column else ""
         picked = use.train_only or reader.trains_only(record.cells)
         for question in questions:
-            question.add(record, names, row, date, picked=picked)
+            question.add(record, row, date, picked=picked)
     if rows:
         reader.check_columns(columns)
-    if not task.is_form and fold(column := intake.label_column(columns, names)) in task.clue_columns:
+    if not task.is_form and fold(column := questions[0].cells.main_column(columns)) in task.clue_columns:
         raise InputError(
             f"The column {column!r} holds the labels, and the task also `reads` it. Name another."
         )
@@ -71,6 +71,7 @@ def read_labels(
     for question in questions:
         question.drop_unknown(not_stored, skip=use.skip_unknown)
     if not any(question.read for question in questions):
+        _check_options(task, columns)
         causes = [cause for question in questions for cause in question.causes(columns)]
         raise InputError(" ".join([f"None of the {rows} rows has a usable label.", *causes[:1]]))
     dates = _dates({date for question in questions for _, _, date in question.read if date})
@@ -79,69 +80,49 @@ def read_labels(
     ]
 
 
+def _check_options(task: Task, columns: Collection[str]) -> None:
+    question = task.asked.get(None)
+    lacks = isinstance(question, OptionQuestion) and question.shared_options is None
+    if lacks and "options" not in (fold(str(column)) for column in columns):
+        raise InputError(
+            "The task has no `options`, and the rows bring none of their own. List them in the task file, or let "
+            "`razbor init FILE --label-column COLUMN -o task.yaml` write a task from these labels."
+        )
+
+
 @dataclass
 class _Answers:
     """What the rows say of one question."""
 
-    name: str | None
-    question: Question
-    answer: AnswerType
+    cells: LabelCells
     read: list[tuple[int, Fact, str]] = field(default_factory=list)
     """With the line and the date's cell."""
     unknown: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     faults: list[str] = field(default_factory=list)
     blank: list[str] = field(default_factory=list)
-    _columns: dict[tuple[str, ...], str | None] = field(default_factory=dict)
 
-    def add(
-        self, record: Record, names: ColumnNames, row: intake.Checked | InputError, date: str, *, picked: bool
-    ) -> None:
+    def add(self, record: Record, row: intake.Checked | InputError, date: str, *, picked: bool) -> None:
         try:
-            given = self._given(record.cells, names)
+            given = self.cells.read(record, None if isinstance(row, InputError) else row.options)
             if given is None and record.error is None:
                 self.blank.append("" if isinstance(row, InputError) else row.text)
                 return
             if isinstance(row, InputError):
                 raise row
+            assert given is not None
         except InputError as error:
             self.faults.append(f"line {record.line}: {error}")
             return
-        if (key := self.answer.parse(given or "", row.options)) is None:
-            shown = given if isinstance(given, str) else f"with the keys {', '.join(given or ())}"
-            self.unknown[shown].append(record.line)
+        if (key := given.key) is None:
+            self.unknown[given.written].append(record.line)
             return
         # In razbor's own output an answer is the model's, or was written beside the model's.
         blind = not is_output(record.cells)
         fact = fact_about(row, key, "example" if picked else "history", blind=blind, chance=float(not picked))
         self.read.append((record.line, fact._replace(external_id=row.id), date))
 
-    def _given(self, cells: Mapping[str, Any], names: ColumnNames) -> Answer | None:
-        if self.name is None:
-            return intake.given_label(cells, names)
-        if (column := self._column(cells)) is not None:
-            return intake.as_label(cells[column])
-        whole = cells.get(intake.label_column(cells, names))
-        return intake.as_label(whole.get(self.name)) if isinstance(whole, Mapping) else None
-
-    @property
-    def _header(self) -> str:
-        return self.question.header(self.name or "")
-
-    def _column(self, columns: Collection[str]) -> str | None:
-        """Its own or, in razbor's output that has none, that of its answers."""
-        if (key := tuple(columns)) not in self._columns:
-            found = (
-                [column for column in columns if fold(str(column)) == fold(header)]
-                for header in (self._header, f"answer:{self.name}")
-            )
-            matches = next(filter(None, found), [])
-            if len(matches) > 1 and self._header not in matches:
-                raise InputError(f"the columns {listed(matches)} could both answer {self.name!r}")
-            self._columns[key] = self._header if len(matches) > 1 else next(iter(matches), None)
-        return self._columns[key]
-
     def drop_unknown(self, not_stored: NotStored, *, skip: bool) -> None:
-        absent = not_stored(self.answer, {fact.answer for _, fact, _ in self.read})
+        absent = not_stored(self.cells.answer, {fact.answer for _, fact, _ in self.read})
         for line, fact, _ in self.read:
             if fact.answer in absent:
                 self.unknown[fact.answer].append(line)
@@ -149,10 +130,9 @@ class _Answers:
         if self.unknown and not skip:
             listing = "".join(f"\n  {stranger}" for stranger in self._strangers[:_SHOWN])
             more = f"\n  and {len(self.unknown) - _SHOWN} more labels" if len(self.unknown) > _SHOWN else ""
-            what = "the task" if self.name is None else f"the question {self.name!r}"
             raise InputError(
-                f"Some labels are no answer to {what}, so nothing was imported:{listing}{more}\n"
-                f"Correct them. {self.answer.how_to_answer(None)} {_SKIPPING}"
+                f"Some labels are no answer to {self.cells.title}, so nothing was imported:{listing}{more}\n"
+                f"Correct them. {self.cells.answer.how_to_answer(None)} {_SKIPPING}"
             )
 
     @property
@@ -163,12 +143,7 @@ class _Answers:
         return self.faults + self._strangers + self._no_column(columns)
 
     def _no_column(self, columns: Collection[str]) -> list[str]:
-        if self.name is None or self.read or self.faults or self._column(columns) is not None:
-            return []
-        return [
-            f"There is no column {self._header!r} for the question {self.name!r}. The columns are: "
-            f"{listed(map(str, columns))}. If it is among them, name it as the question's `column`."
-        ]
+        return [] if self.read or self.faults else self.cells.missing(columns)
 
     def finish(
         self,
@@ -182,7 +157,8 @@ class _Answers:
     ) -> tuple[list[Fact], Imported]:
         dated = [fact._replace(dated=dates.get(date)) for _, fact, date in self.read]
         facts, notes = _each_request_once(dated), self._no_column(columns)
-        checked = use.for_threshold and self.question.review.target and self.question.shared_options
+        question = self.cells.question
+        checked = use.for_threshold and question.review.target and question.shared_options
         blank = [text for text in self.blank if text]
         if facts and checked and not (use.train_only or use.skip_unknown) and _blanks_tell(facts, blank):
             facts, notes = self._with_telling_blanks(facts, len(blank))
@@ -204,16 +180,16 @@ class _Answers:
             date_column=date_column if has_dates else None,
             undated=sum(fact.dated is None for fact in dated) if has_dates else 0,
             undated_example=next(unread, None),
-            notes=notes,
+            notes=notes + self.cells.notes(),
         )
 
     def _with_telling_blanks(self, facts: list[Fact], blanks: int) -> tuple[list[Fact], list[str]]:
         """A form's other questions need not wait for this one's to be filled in."""
         found = f"{blanks:,} rows have no label, and they are unlike the labelled ones"
         why = "Without them the history would look easier than the flow. Label them, with `none` where no option fits."
-        if self.name is None:
+        if self.cells.name is None and not self.cells.question.columns:
             raise InputError(f"{found}, so nothing was imported. {why} {_SKIPPING}")
-        note = f"For the question {self.name!r}, {found}, so its labels train and set no threshold. {why}"
+        note = f"For {self.cells.title}, {found}, so its labels train and set no threshold. {why} {_SKIPPING}"
         return [fact._replace(source="example", chance=0) for fact in facts], [note]
 
 

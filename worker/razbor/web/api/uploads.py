@@ -1,6 +1,7 @@
 """A table sent as a request's body."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from razbor.client.client import Client
 from razbor.contracts.options import Words
-from razbor.contracts.table import ColumnNames, Table
+from razbor.contracts.table import Table
 from razbor.files.formats import format_of
 from razbor.files.reading import read_table
 from razbor.web.bodies import uploaded
@@ -49,8 +50,8 @@ class Upload(BaseModel):
     ) -> Outcome:
         # These mistakes need not cost an upload.
         format_of(self.filename)
-        subject = await to_thread.run_sync(client.definitions.subject, task)
-        names = ColumnNames(self.id_column, self.text_column, label_column, subject=subject, date=date_column)
+        usual = await to_thread.run_sync(client.definitions.column_names, task)
+        names = replace(usual, id=self.id_column, text=self.text_column, label=label_column, date=date_column)
 
         def read(copy: Path) -> Outcome:
             return use(read_table(copy, names, sheet=self.sheet, labelled=labelled, name=self.filename))

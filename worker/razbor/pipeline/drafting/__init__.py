@@ -1,0 +1,1 @@
+"""From a history export to a task. Nothing here touches the database or a model."""
