@@ -26,7 +26,7 @@ from samples import OPTIONS, requests
         ({"questions": QUESTIONS, "reads": ["тематика"]}, "holds a question's answers"),
         ({"questions": QUESTIONS, "reads": ["Район", "район "]}, "named twice"),
         ({"questions": QUESTIONS, "review": {"always": ["gas"]}}, "no question's key"),
-        ({"options": OPTIONS, "column": "Тема"}, "has no `column`"),
+        ({"questions": QUESTIONS, "column": "Тема"}, "Put it under a question"),
         ({"type": "match", "reads": ["born"]}, "has no `reads`"),
     ],
 )

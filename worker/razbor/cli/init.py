@@ -119,4 +119,6 @@ def _tell(drafted: "Draft") -> None:
     for found in drafted.findings:
         say(f"- {found}")
     for evidence in drafted.evidence:
-        say(f"- {evidence} If it is known when a request arrives, name it under `reads`.")
+        say(f"- {evidence}")
+    if drafted.evidence:
+        say("  Such a column can go under `reads`, but only if it is known when a request arrives.")

@@ -39,17 +39,19 @@ _NAMES = [
     {"name"},
     {"text", "context", "input", "текст", "наименование", "заявитель"},
 ]
+_KEYS = [{"key", "ключ"}, {"code", "код"}, {"id", "ид", "идентификатор"}]
 _PARTS: dict[Subject, dict[str, list[set[str]]]] = {
     "text": _USUAL,
     # The task names its label columns, so no header is usual.
     "form": {"text": _USUAL["text"], "label": [], "id": _USUAL["id"]},
     "name": {"text": _NAMES, "label": [{"label", "answer", "метка"}], "id": _USUAL["id"]},
     "option": {
-        "text": [{"words", "слова", "название", "наименование"}, {"name", "title", "описание"}],
-        "id": [{"key", "ключ", "код"}, {"id", "code"}],
+        "text": [{"words", "слова"}, {"название", "наименование", "name", "title"}, {"описание"}, _KEYS[0]],
+        "id": _KEYS,
     },
     "response": {part: _USUAL[part] for part in ("text", "label", "id")} | {"response": [{"response"}]},
 }
+_TEXT_IS = {"name": "name", "option": "words"}
 _WITH_FLAG = ("id", "text", "label", "date")
 _LABELLED_ONLY = ("label", "date")
 _SHOWN_HEADERS = 30
@@ -63,6 +65,8 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
     for part, matches in candidates(headers, names, labelled=labelled).items():
         asked = getattr(names, part)
         advice = f"Name the right one with --{part}-column." if part in _WITH_FLAG else "Rename the column."
+        if names.subject == "option":
+            advice = "A table of options has the headers `key` and `words`, and may have `parent` and `was`."
         if len(matches) == 1 or (matches and part == "date" and asked is None):
             found[part] = matches[0]
         elif len(set(matches)) < len(matches):
@@ -71,7 +75,7 @@ def find_columns(headers: Sequence[str], names: ColumnNames, *, labelled: bool =
             raise InputError(f"Several columns could be the {part}: {listed(matches)}. {advice}")
         elif asked is not None or part == main_part(names) or (part == "label" and names.subject != "form"):
             missing = (
-                f"{'name' if (part, names.subject) == ('text', 'name') else part} column"
+                f"{_TEXT_IS.get(names.subject, part) if part == 'text' else part} column"
                 if asked is None
                 else f"column {asked!r}"
             )

@@ -106,7 +106,7 @@ def _options(question: DraftQuestion) -> Iterator[str]:
 
 
 def _scalar(text: str) -> str:
-    if _PLAIN.fullmatch(text) and _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == _TEXT_TAG:  # type: ignore[no-untyped-call]
+    if _PLAIN.fullmatch(text) and _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == _TEXT_TAG:
         return text
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=2**20).strip()
 
