@@ -13,6 +13,7 @@ import http.client
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -39,6 +40,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "city-requests"
 WARM_UP = 10
 MIXED_TEXTS = 20_000
 FIT_START_SECONDS = 20
+NODES = 5_000
 
 # The job's one row, with its decision and its review, is the pattern for the rest.
 FILL = (
@@ -178,6 +180,38 @@ def reviewing(api: Api, beside: Api, client: Client, task: str, rounds: int) -> 
     show("Claim plus answer, while a fit runs", [review(None) for _ in range(rounds // 2)])
 
 
+def made_up_options(words: Sequence[str], children: int) -> dict[str, dict[str, str | None]]:
+    """With six children a node there are five levels, and with `NODES` the list is flat."""
+    mixer = random.Random(0)
+    return {
+        f"n{number}": {
+            "words": " ".join(mixer.choices(words, k=10)),
+            "parent": f"n{number // children - 1}" if number >= children else None,
+        }
+        for number in range(NODES)
+    }
+
+
+def large_question(api: Api, client: Client, name: str, options: object, texts: Sequence[str]) -> None:
+    """The API lists every option in each review. The desk gets them with its first card only."""
+    task = Task(name=name, options=options, model="none", embedder="none", review={"budget": 1})
+    client.submit(task, [*texts, *texts]).wait()
+    known: list[int] = []
+
+    def by_api() -> None:
+        [claimed] = api("/v1/reviews/claim", {"task": name})
+        known[:] = [claimed["version_id"]]
+        api(f"/v1/reviews/{claimed['id']}/answer", {"token": claimed["token"], "answer": f"n{NODES - 1}"})
+
+    def at_the_desk() -> None:
+        card = api("/review/next", {"task": name, "known": known})
+        [(review, token)] = re.findall(r'data-id="(\d+)" data-token="(.+?)"', card)
+        api(f"/v1/reviews/{review}/answer", {"token": token, "answer": f"n{NODES - 1}"})
+
+    for where, step in (("by the API", by_api), ("at the desk", at_the_desk)):
+        show(f"Claim plus answer {where}, a {name} of {NODES:,}", [timed(step) for _ in texts][WARM_UP:])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("--reviews", type=int, default=1_000_000)
@@ -204,6 +238,9 @@ def main() -> None:
                 "| Milliseconds | Times | Median | 95th percentile | 99th |\n| --- | --- | --- | --- | --- |"
             )
             one_row(Api(address, key), client, task, texts[: WARM_UP + given.rounds // 5])
+            words, some = " ".join(texts).split(), texts[: WARM_UP + given.rounds // 5]
+            for name, children in (("tree", 6), ("list", NODES)):
+                large_question(Api(address, key), client, name, made_up_options(words, children), some)
             fill(client, task, texts, given.reviews, given.labels)
             reviewing(Api(address, key), Api(address, key), client, task.name, given.rounds)
             show("Reading the figures for /metrics", [timed(client.metrics) for _ in range(10)])

@@ -159,7 +159,7 @@ def test_an_open_row_keeps_its_lease_until_it_is_settled_elsewhere(page, server,
         sign_in(page, hurried, f"/review?task={task.name}")
         for _ in range(5):
             renewed = page.wait_for_event("response", lambda response: response.url.endswith("/renew"))
-            assert renewed.status == 200
+            assert renewed.status == 204
         server.client.correct("1", "roads", job=job.id)
         expect(page.locator("#notice")).to_contain_text("закрыто")
         expect(page.get_by_text("Всё разобрано")).to_be_visible()

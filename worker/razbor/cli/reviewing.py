@@ -1,24 +1,44 @@
 """Answering reviews in the terminal, one after another."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from razbor import Client
+from razbor.cli.menus import menu_for
 from razbor.cli.registry import show_entries
-from razbor.cli.terminal import percent, say, show, show_table
+from razbor.cli.terminal import say, show
 from razbor.contracts.errors import ConflictError, InputError
-from razbor.contracts.result import Reason
-from razbor.contracts.review import Review, ReviewQuestion
+from razbor.contracts.result import Answer
+from razbor.contracts.review import Review
 
-_SHOWN_OPTIONS = 9
-_CONFIRMING = " Enter: the model's choice;"
-_USUAL_HINT = f"number, key or words;{_CONFIRMING} none; /all"
-_HINTS = {
-    "extraction": "field=value to correct; Enter: all is right now;",
-    "match": f"number or id;{_CONFIRMING} none; /find WORDS",
-    "form": f"{_USUAL_HINT}; QUESTION=KEY changes another answer;",
-}
+
+class _Card:
+    """A review on screen, with what has been typed for it and not yet sent."""
+
+    def __init__(self, review: Review) -> None:
+        self.review = review
+        self.given: dict[str, str | None] = {}
+        """A form's answers, or the fields to correct."""
+        _show_row(review)
+        self.ask_next(review)
+
+    def ask_next(self, ranked: Review) -> bool:
+        """False if no question is left."""
+        for name, asked in (ranked.questions or {"": ranked}).items():
+            if asked.status == "review" and name not in self.given:
+                self.name, self.menu = name, menu_for(asked)
+                if title := " ".join(filter(None, [name and f"{name}:", asked.question])):
+                    show(title)
+                self.menu.show()
+                return True
+        return False
+
+    @property
+    def hint(self) -> str:
+        return {
+            "extraction": "field=value to correct; Enter: all is right now;",
+            "match": f"number or id;{self.menu.confirming} none; /find WORDS",
+            "form": f"{self.menu.hint.rstrip(';')}; QUESTION=KEY changes another answer;",
+        }.get(self.review.type, self.menu.hint)
 
 
 @dataclass
@@ -26,106 +46,97 @@ class Sitting:
     client: Client
     answered: list[Review] = field(default_factory=list)
 
-    def work_on(self, current: Review) -> bool:
+    def work_on(self, review: Review) -> bool:
         """Ask until the review is settled. False means that the person wants to stop."""
-        reviews, given = self.client.reviews, dict[str, str | None]()
-        _show_row(current)
-        name, asked = _next_question(current, given) or ("", current)
-        _show_question(name, asked, _SHOWN_OPTIONS)
-        while True:
+        card: _Card | None = _Card(review)
+        while card is not None:
+            typed = _read_line(card.hint)
             try:
-                typed = input(f"[{_hint(current, asked)} /skip /undo /quit] > ").strip()
-            except (EOFError, KeyboardInterrupt):
-                typed = "/quit"
-            try:
-                if typed == "/quit":
-                    reviews.release(current.id, current.token)
-                elif typed == "/skip":
-                    reviews.skip(current.id, current.token)
-                elif typed == "/all":
-                    _show_question(name, asked, len(asked.options))
-                    continue
-                elif typed.startswith("/find "):
-                    show_entries(self.client.registry.search(current.task, typed.removeprefix("/find ")))
-                    continue
-                elif typed == "/undo" and current.questions and given:
-                    say("Your answers on this card are taken back.")
-                    return self.work_on(reviews.renew(current.id, current.token))
-                elif typed == "/undo" and self.answered:
-                    last = self.answered.pop()
-                    reviews.release(current.id, current.token)
-                    return self.work_on(reviews.undo(last.id, last.token))
-                elif current.fields and typed:
-                    given |= _correction(current, typed)
-                    continue
-                elif current.questions:
-                    other, equals, key = (part.strip() for part in typed.partition("="))
-                    new = (
-                        {other: key}
-                        if equals and other in current.questions
-                        else {name: _meant(asked, typed)}
-                    )
-                    ranked = reviews.rerank(current.id, current.token, given | new)
-                    given |= new
-                    if following := _next_question(ranked, given):
-                        name, asked = following
-                        _show_question(name, asked, _SHOWN_OPTIONS)
-                        continue
-                    reviews.answer(current.id, current.token, given)
-                    self.answered.append(current)
-                else:
-                    reviews.answer(
-                        current.id, current.token, given if current.fields else _meant(current, typed)
-                    )
-                    self.answered.append(current)
+                card = self._obey(card, typed)
             except InputError as error:
-                say(_like(asked, typed) or str(error))
-                continue
+                say(card.menu.like(typed) or str(error))
             except ConflictError as error:
                 say(str(error))
-            return typed != "/quit"
+                break
+        return typed != "/quit"
+
+    def _obey(self, card: _Card, typed: str) -> _Card | None:
+        """The card to go on with; None once it has left this person's hands."""
+        review, reviews = card.review, self.client.reviews
+        if typed in ("/quit", "/skip"):
+            (reviews.skip if typed == "/skip" else reviews.release)(review.id, review.token)
+            return None
+        if typed == "/undo":
+            return self._undo(card)
+        if typed.startswith("/find "):
+            show_entries(self.client.registry.search(review.task, typed.removeprefix("/find ")))
+            return card
+        if review.fields and typed != "/all":
+            return self._correct(card, typed)
+        if review.questions:
+            return self._fill_in(card, typed)
+        if (answer := card.menu.meant(typed)) is None:
+            return card
+        self._send(card, answer)
+        _echo(card, answer)
+        return None
+
+    def _undo(self, card: _Card) -> _Card:
+        review, reviews = card.review, self.client.reviews
+        if review.questions and card.given:
+            say("Your answers on this card are taken back.")
+            return _Card(reviews.renew(review.id, review.token))
+        if not self.answered:
+            raise InputError("There is no answer to take back.")
+        last = self.answered.pop()
+        reviews.release(review.id, review.token)
+        return _Card(reviews.undo(last.id, last.token))
+
+    def _correct(self, card: _Card, typed: str) -> _Card | None:
+        if not typed:
+            self._send(card, card.given)
+            return None
+        name, equals, value = (part.strip() for part in typed.partition("="))
+        names = [own.name for own in card.review.fields]
+        if not equals or name not in names:
+            raise InputError(
+                f"Type a field's name, `=` and its right value. The fields are: {', '.join(names)}."
+            )
+        card.given[name] = value or None
+        return card
+
+    def _fill_in(self, card: _Card, typed: str) -> _Card | None:
+        review = card.review
+        name, equals, key = (part.strip() for part in typed.partition("="))
+        if not equals or name not in (review.questions or ()):
+            name, key = card.name, card.menu.meant(typed)
+        if key is None:
+            return card
+        ranked = self.client.reviews.rerank(review.id, review.token, card.given | {name: key})
+        card.given[name] = key
+        if name == card.name:
+            _echo(card, key)
+        if card.ask_next(ranked):
+            return card
+        self._send(card, card.given)
+        return None
+
+    def _send(self, card: _Card, answer: Answer) -> None:
+        self.client.reviews.answer(card.review.id, card.review.token, answer)
+        self.answered.append(card.review)
 
 
-def _hint(review: Review, asked: ReviewQuestion) -> str:
-    hint = _HINTS.get(review.type, _USUAL_HINT)
-    return hint.replace(_CONFIRMING, "") if asked.choice is None else hint
+def _read_line(hint: str) -> str:
+    try:
+        return input(f"[{hint} /skip /undo /quit] > ").strip()
+    except (EOFError, KeyboardInterrupt):
+        return "/quit"
 
 
-def _like(asked: ReviewQuestion, typed: str) -> str:
-    """A part of a word answers nothing, but finds an option in a long list."""
-    return "\n".join(
-        f"{number if _numbered(asked) else option.key:>3}  {option.words}"
-        for number, option in enumerate(asked.options, start=1)
-        if typed and typed.casefold() in option.words.casefold()
-    )
-
-
-def _next_question(review: Review, given: Collection[str]) -> tuple[str, ReviewQuestion] | None:
-    still_open = ((name, own) for name, own in (review.questions or {}).items() if own.status == "review")
-    return next((own for own in still_open if own[0] not in given), None)
-
-
-def _numbered(review: ReviewQuestion) -> bool:
-    """Where keys are numbers themselves, a typed number must mean the key."""
-    return not any(option.key.isdecimal() for option in review.options)
-
-
-def _meant(review: ReviewQuestion, typed: str) -> Any:
-    if not typed:
-        if review.choice is None or review.reason == Reason.AMBIGUOUS:
-            raise InputError("The model's choice is not shown for this row, so type your own.")
-        return review.choice
-    if _numbered(review) and typed.isdecimal() and 1 <= int(typed) <= len(review.options):
-        return review.options[int(typed) - 1].key
-    return typed
-
-
-def _correction(review: Review, typed: str) -> dict[str, str | None]:
-    name, equals, value = (part.strip() for part in typed.partition("="))
-    names = [own.name for own in review.fields]
-    if not equals or name not in names:
-        raise InputError(f"Type a field's name, `=` and its right value. The fields are: {', '.join(names)}.")
-    return {name: value or None}
+def _echo(card: _Card, answer: Answer) -> None:
+    """In a tree, a number or a key says little of where the answer went."""
+    if card.menu.asked.is_large:
+        show(f"Answered: {card.menu.title(answer)}")
 
 
 def _show_row(review: Review) -> None:
@@ -138,18 +149,4 @@ def _show_row(review: Review) -> None:
         show(f"Sent back with the comment: {review.comment}")
     for name, own in (review.questions or {}).items():
         if own.answer is not None:
-            show(f"{name}: {own.answer} ({own.status})")
-
-
-def _show_question(name: str, review: ReviewQuestion, most: int) -> None:
-    if title := " ".join(filter(None, [name and f"{name}:", review.question])):
-        show(title)
-    if review.fields:
-        rows = [(percent(own.confidence), own.name, own.value) for own in review.fields]
-        show_table(("confidence", "field", "value"), rows)
-    options = review.options if review.choice is None else review.options[:most]
-    for number, option in enumerate(options, start=1):
-        share = "" if option.probability is None else percent(option.probability)
-        words = "" if option.words == option.key else f"  {option.words}"
-        columns = "".join(f"; {name}: {cell}" for name, cell in option.columns.items())
-        show(f"{number if _numbered(review) else '':>3} {share:>6}  {option.key}{words}{columns}")
+            show(f"{name}: {menu_for(own).title(own.answer)} ({own.status})")

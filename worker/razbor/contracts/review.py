@@ -1,16 +1,21 @@
 """A row in the hands of a person."""
 
 from datetime import datetime
+from itertools import takewhile
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from razbor.contracts import limits
 from razbor.contracts.question import DecisionType
 from razbor.contracts.result import Answer, FieldResult, Reason, Status
 from razbor.contracts.validation import Name
 
 
 class ReviewOption(BaseModel):
+    # Reviews share the options that they do not rank.
+    model_config = ConfigDict(frozen=True)
+
     key: str
     words: str
     probability: float | None
@@ -46,12 +51,29 @@ class ReviewQuestion(BaseModel):
         description="What stands, and can be changed. Null if open, or if it is hidden."
     )
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a person browses and searches its options, and is not shown them all."""
+        return bool(self.branches) or len(self.options) > limits.ROW_OPTIONS
+
+    @property
+    def nodes(self) -> list[ReviewOption]:
+        """Leaves and inner nodes, in the question's own order."""
+        return sorted([*self.options, *self.branches], key=lambda node: node.place or 0)
+
+    @property
+    def ranked(self) -> list[ReviewOption]:
+        """The leaves that have a probability, then such inner nodes."""
+        parts = self.options, self.branches
+        return [node for part in parts for node in takewhile(lambda own: own.probability is not None, part)]
+
 
 class _HeldRow(BaseModel):
     id: int
     token: str = Field(description="Proof of the claim, needed to answer, renew, skip, release or undo.")
     expires_at: datetime
     task: str
+    version_id: int = Field(description="Reviews that have the same one have the same shared options.")
     job: int
     position: int
     row_id: str | None

@@ -1,7 +1,6 @@
 """Answers that are an option's key."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import ClassVar
@@ -15,6 +14,7 @@ from razbor.contracts.result import Answer, Details
 from razbor.contracts.review import ReviewOption
 from razbor.contracts.tree import PATH_MARK
 from razbor.kinds.answer import AnswerType, Offer
+from razbor.kinds.options.offers import offer_of
 from razbor.kinds.options.spellings import key_among, key_in, plain
 from razbor.store.catalog.tasks import Version
 from razbor.store.ledger.decisions import Decision
@@ -159,25 +159,7 @@ class TreeChoice(Choice):
     def offer(
         self, connection: Connection, task_id: int, decision: Decision, own: Options | None, *, blind: bool
     ) -> Offer:
-        shares: defaultdict[str, float] = defaultdict(float)
-        for leaf, share in ({} if blind else self.details(decision, own)["probabilities"] or {}).items():
-            for key in self.tree.path(leaf):
-                shares[key] += share or 0
-        nodes = [
-            ReviewOption(
-                key=key,
-                words=self.tree.words[key],
-                probability=shares.get(key),
-                place=place,
-                parent=path[-2] if len(path) > 1 else None,
-            )
-            for place, (key, path) in enumerate(self.tree.paths.items())
-        ]
-        nodes.sort(key=lambda node: -(node.probability or 0))
-        return Offer(
-            [node for node in nodes if node.key not in self.tree.inner],
-            branches=[node for node in nodes if node.key in self.tree.inner],
-        )
+        return offer_of(self.tree, {} if blind else self.details(decision, own)["probabilities"] or {})
 
 
 class Boolean(Choice):

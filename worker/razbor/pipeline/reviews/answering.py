@@ -62,15 +62,16 @@ def similar_labels(
     if not asked or cards.hidden_slots(review, case):
         return []
     learner = case.version.learners[asked[0] if question is None else case.slot_named(question)]
-    if not (answer := answer_type(learner.question)).choices(None):
+    answer = answer_type(learner.question)
+    if not (shared := answer.choices(None)):
         return []
     # The review's lock is gone by now, so an answer does not wait for the search.
     with database.transaction() as connection:
         found = similar.labels_like(connection, learner.question_id, case.job_id, case.row.position)
     return [
-        SimilarLabel(text=text, question=learner.name, answer=key, words=answer.choices(options)[key])
+        SimilarLabel(text=text, question=learner.name, answer=key, words=choices[key])
         for text, options, key in found
-        if key in answer.choices(options)
+        if key in (choices := answer.choices(options) if options else shared)
     ][:_SIMILAR_SHOWN]
 
 

@@ -65,6 +65,7 @@ def present(
         token=str(review.token),
         expires_at=review.lease_until,
         task=task.name,
+        version_id=case.version.id,
         job=review.job_id,
         position=review.position,
         row_id=row.external_id,
@@ -101,6 +102,9 @@ def _question(
     answer = answer_type(learner.question)
     if telling and not blind:
         decision = answer.reranked(connection, case.version, decision, telling)
+        if decision.branch and decision.choice and not answer.agrees(decision.branch, decision.choice):
+            # The branch was accepted before a person's answer spoke against it.
+            decision = decision._replace(branch=None)
     offer = answer.offer(connection, case.version.task_id, decision, case.row.options, blind=blind)
     return ReviewQuestion(
         type=learner.question.type,

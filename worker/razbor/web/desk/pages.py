@@ -6,10 +6,11 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from razbor.contracts import limits
-from razbor.contracts.http import AnswerRequest, ClaimRequest, SimilarRequest
+from razbor.contracts.http import AnswerRequest, ClaimRequest, Proof, SimilarRequest
 from razbor.contracts.keys import Role
 from razbor.contracts.overview import Overview, TaskStatus
 from razbor.contracts.registry import RegistryQuery
+from razbor.contracts.review import Review
 from razbor.contracts.validation import Name
 from razbor.files.formats import FORMATS
 from razbor.reports.page import report_page
@@ -45,11 +46,40 @@ def review_page(request: Request, site: ThisSite, client: ThisClient) -> Respons
     return page(request, "review.html", tasks=client.tasks(), lease_seconds=lease)
 
 
+class CardRequest(ClaimRequest):
+    known: frozenset[int] = frozenset()
+    """The ids of the versions whose outlines the page has."""
+
+
 @reviewers.post("/review/next")
-def next_card(request: Request, client: ThisClient, caller: ThisCaller, wanted: ClaimRequest) -> Response:
+def next_card(request: Request, client: ThisClient, caller: ThisCaller, wanted: CardRequest) -> Response:
     """Empty if nothing is free."""
     claimed = client.reviews.claim(caller.name, wanted.task, lease=_UNTIL_RECEIVED)
-    return HTMLResponse(fragment(request, "card.html", review=claimed[0]) if claimed else "")
+    if not claimed:
+        return HTMLResponse("")
+    outlines = {} if claimed[0].version_id in wanted.known else _outlines(claimed[0])
+    return HTMLResponse(fragment(request, "card.html", review=claimed[0], outlines=outlines))
+
+
+def _outlines(review: Review) -> dict[int, list[tuple[str, str, str | None]]]:
+    """By slot, all the options of each large question. A page gets them with its first card of a version."""
+    questions = review.questions.values() if review.questions else [review]
+    return {
+        slot: [(node.key, node.words, node.parent) for node in asked.nodes]
+        for slot, asked in enumerate(questions)
+        if asked.is_large
+    }
+
+
+# The API's own two would send every option back.
+@reviewers.post("/review/{review}/renew", status_code=204)
+def renew_card(client: ThisClient, review: int, proof: Proof) -> None:
+    client.reviews.renew(review, proof.token)
+
+
+@reviewers.post("/review/{review}/undo", status_code=204)
+def undo_card(client: ThisClient, review: int, proof: Proof) -> None:
+    client.reviews.undo(review, proof.token)
 
 
 @reviewers.post("/review/{review}/similar")
@@ -128,7 +158,10 @@ def job_page(request: Request, client: ThisClient, job: int) -> Response:
     found = client.job(job)
     status = found.status()
     failures = found.failures() if status.counts.get("failed") else []
-    return page(request, "job.html", job=status, failures=failures, workers=client.workers())
+    tasks = [own.task for own in client.tasks() if own.task.name == status.task]
+    has_tree = any(question.levels > 1 for task in tasks for question in task.asked.values())
+    workers = client.workers()
+    return page(request, "job.html", job=status, failures=failures, workers=workers, has_tree=has_tree)
 
 
 @readers.get("/access")

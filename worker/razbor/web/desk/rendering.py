@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from razbor.contracts.language import Language, Translator
+from razbor.contracts.tree import PATH_MARK
 from razbor.reports.templating import templates
 from razbor.web.access import COOKIE, csrf_token
 
@@ -14,6 +15,7 @@ _LANGUAGE_COOKIE = "razbor_language"
 _YEAR_SECONDS = 365 * 86_400
 
 _TEMPLATES = templates("razbor.web.desk")
+_TEMPLATES.globals["PATH_MARK"] = PATH_MARK
 _TEMPLATES.filters["cell"] = lambda cell: (
     cell or "" if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
 )

@@ -1,11 +1,10 @@
 // A request with several questions. The answers gather here, and are sent together with the last open one.
 
-import { wordsOf } from "./options.js";
+import { itemOf, suggestedIn, wordsOf } from "./options.js";
+import { holds, outlineOf, shortTitleOf, titleOf } from "./outline.js";
 import { ask, parsed } from "./server.js";
 
-const itemOf = (list, key) => [...list.children].find((item) => item.dataset.key === key);
-const suggestedIn = (list) => list.querySelector("[data-suggested]")?.dataset.key;
-const orderOf = (list) => JSON.stringify([suggestedIn(list), ...[...list.children].map((item) => item.dataset.key)]);
+const orderOf = (list) => JSON.stringify([suggestedIn(list), list.dataset.branch, ...[...list.children].map((item) => item.dataset.key)]);
 const within = (some, picks) => [...some].every(([question, key]) => picks.get(question) === key);
 const byName = (picks) => Object.fromEntries([...picks].map(([question, key]) => [question.name, key]));
 
@@ -39,10 +38,8 @@ export class Form {
   // Whether `shown` has given way to a list with another order or another suggestion.
   outdates(shown) { return orderOf(shown) !== orderOf(this.list); }
 
-  // In `list`, the answer that the current question has or had. It outranks the model's suggestion.
-  givenIn(list) {
-    return itemOf(list, this.#picks.get(this.current) ?? this.current.answer ?? this.#withdrawn.get(this.current));
-  }
+  // The key of the answer that the current question has or had.
+  get given() { return this.#picks.get(this.current) ?? this.current.answer ?? this.#withdrawn.get(this.current); }
 
   pick(key) {
     this.#picks.delete(this.current);
@@ -81,10 +78,12 @@ export class Form {
       const { row, slot, status, answer } = question;
       const picked = this.#picks.get(question);
       const given = row.querySelector(".given");
-      given.title = given.textContent = this.#wordsOf(question, picked ?? answer);
+      given.textContent = this.#wordsOf(question, picked ?? answer);
+      given.title = this.#wordsOf(question, picked ?? answer, titleOf);
       // The model has changed its mind about an answer that it accepted alone.
       const [first, now] = [this.#rankings[0].lists, this.#lists].map((lists) => suggestedIn(lists[slot]));
-      const doubted = status === "accepted" && now !== first && now !== answer;
+      const agrees = now === answer || holds(this.#nodeOf(question, answer), this.#nodeOf(question, now));
+      const doubted = status === "accepted" && now !== first && !agrees;
       row.dataset.shown = picked ? "picked" : doubted ? "doubted" : "stored";
       row.setAttribute("aria-current", question === this.current && "step");
     }
@@ -99,7 +98,13 @@ export class Form {
     return usable.reduce((best, own) => (own.picks.size > best.picks.size ? own : best)).lists;
   }
 
-  #wordsOf(question, key) {
+  #nodeOf(question, key) {
+    return outlineOf(this.#rankings[0].lists[question.slot])?.nodes.get(key);
+  }
+
+  #wordsOf(question, key, titled = shortTitleOf) {
+    const node = this.#nodeOf(question, key);
+    if (node) return titled(node);
     const item = itemOf(this.#rankings[0].lists[question.slot], key);
     return item ? wordsOf(item) : (key ?? "");
   }

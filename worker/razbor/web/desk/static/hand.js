@@ -1,5 +1,6 @@
 // The reviews that this page holds: the one on screen, and those claimed ahead of it.
 
+import { keepOutlines, knownVersions } from "./outline.js";
 import { ask, parsed } from "./server.js";
 
 // How long the next row may be held back to learn whether an urgent one has come.
@@ -16,7 +17,9 @@ class Card {
   #similarFor;
 
   constructor(html) {
-    [this.request, this.options] = parsed(html).children;
+    const [request, options, outlines] = parsed(html).children;
+    Object.assign(this, { request, options });
+    if (outlines) keepOutlines(outlines);
     this.id = this.request.dataset.id;
     this.token = this.request.dataset.token;
     this.task = this.request.dataset.task;
@@ -25,7 +28,8 @@ class Card {
   }
 
   send(action, more) {
-    return ask(`/v1/reviews/${this.id}/${action}`, { token: this.token, ...more });
+    const routes = ["renew", "undo"].includes(action) ? "/review" : "/v1/reviews";
+    return ask(`${routes}/${this.id}/${action}`, { token: this.token, ...more });
   }
 
   // A form has them for each question. At first they are for its first open one.
@@ -136,7 +140,7 @@ export class Hand {
   }
 
   #claim() {
-    this.#claiming ??= ask("/review/next", { task: this.task }).then((response) => {
+    this.#claiming ??= ask("/review/next", { task: this.task, known: knownVersions() }).then((response) => {
       this.#claiming = null;
       if (this.#offline === response.ok) this.view.tell(response.ok ? null : "offline");
       this.#offline = !response.ok;

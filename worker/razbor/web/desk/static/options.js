@@ -1,28 +1,31 @@
 // The list of options: searching it, numbering it, and the one that Enter would confirm.
 
-const LATIN = "qwertyuiop[]asdfghjkl;'zxcvbnm,.`";
-const RUSSIAN = "йцукенгшщзхъфывапролджэячсмитьбюё";
-
-const plain = (text) => text.toLowerCase().replaceAll("ё", "е");
-
-// What the same keys would have typed under the other layout.
-function retyped(text) {
-  const other = (letter) => RUSSIAN[LATIN.indexOf(letter)] ?? LATIN[RUSSIAN.indexOf(letter)] ?? letter;
-  return [...text.toLowerCase()].map(other).join("");
-}
+import { plain, retyped } from "./search.js";
 
 export const wordsOf = (item) => item.querySelector(".words").textContent;
+export const itemOf = (list, key) => [...list.children].find((item) => item.dataset.key === key);
+export const suggestedIn = (list) => list.querySelector("[data-suggested]")?.dataset.key;
+
+export function highlight(items, chosen, search) {
+  for (const item of items) item.setAttribute("aria-selected", item === chosen);
+  search.setAttribute("aria-activedescendant", chosen?.id ?? "");
+  chosen?.scrollIntoView({ block: "nearest" });
+}
 
 export class Options {
   chosen = null;
   shown = [];
 
-  constructor(list, search, suggested = list.querySelector("[data-suggested]")) {
-    Object.assign(this, { list, search, suggested });
+  // `given` is the key of the answer that the question has or had. It outranks the model's suggestion.
+  constructor(list, search, given) {
+    Object.assign(this, { list, search, element: list });
+    this.suggested = itemOf(list, given ?? suggestedIn(list)) ?? null;
     this.none = list.querySelector("[data-key=none]");
     this.items = [...list.children];
     this.filter("");
   }
+
+  get untouched() { return this.chosen === this.suggested; }
 
   get numbered() {
     return this.shown.filter((item) => !item.matches(".none")).slice(0, 9);
@@ -56,8 +59,6 @@ export class Options {
 
   choose(chosen) {
     this.chosen = chosen;
-    for (const item of this.items) item.setAttribute("aria-selected", item === chosen);
-    this.search.setAttribute("aria-activedescendant", chosen?.id ?? "");
-    chosen?.scrollIntoView({ block: "nearest" });
+    highlight(this.items, chosen, this.search);
   }
 }

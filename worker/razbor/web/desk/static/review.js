@@ -4,8 +4,10 @@ import { Fields } from "./fields.js";
 import { Form } from "./form.js";
 import { Hand } from "./hand.js";
 import { Options, wordsOf } from "./options.js";
+import { outlineOf } from "./outline.js";
 import { Registry } from "./registry.js";
 import { ask, parsed } from "./server.js";
+import { Tree } from "./tree.js";
 
 // Nobody reads a request this fast, so a key pressed sooner was meant for the one before.
 const SETTLE_MS = 300;
@@ -33,11 +35,12 @@ const hand = new Hand(desk.dataset.task, desk.dataset.lease, {
     element("form").replaceChildren(card?.form?.summary ?? "");
     element("options").replaceChildren(card && !card.form ? card.options : "");
     fields = panel === "fields" ? new Fields(card.options, card.request, confirmFields) : null;
-    options = panel === "options" ? new Options(card.options, search) : null;
-    if (panel === "registry") options = new Registry(card.options, search, card, showWhetherFound);
+    options = panel === "registry" ? new Registry(card.options, search, card, showWhetherFound) : null;
+    search.placeholder = search.dataset[panel] ?? "";
+    desk.classList.remove("in-tree");
+    if (panel === "options") showOptions(card.options);
     showUndo();
     if (!card) return;
-    search.placeholder = search.dataset[panel] ?? "";
     if (card.form) showQuestion();
     else clearSearch();
     if (hasKeyboard) (fields ?? search).focus({ preventScroll: true });
@@ -68,9 +71,30 @@ function act(step) {
   desk.classList.remove("ready");
   step();
 }
-const answer = (item) => item && act(() => (openForm() ? pick(item) : hand.answer(item.dataset.key, wordsOf(item))));
+const give = (item) => (openForm() ? pick(item) : hand.answer(item.dataset.key, item.dataset.title ?? wordsOf(item)));
 const confirmFields = () => act(() => hand.answer(fields.corrections, Object.keys(fields.corrections).join(", ") || "✓"));
 const skip = () => act(() => hand.skip());
+
+// In a tree an item may lead further and answer nothing. `confirming` is Enter, which takes a branch that is deep enough.
+function answer(item, confirming = false) {
+  if (!item || !isReady()) return;
+  if (!(options instanceof Tree) || options.answers(item, confirming)) return act(() => give(item));
+  // The warning must be read, so a double press does not get past it.
+  if (item === options.whole) settle();
+  options.follow(item);
+}
+
+function showOptions(list, given) {
+  options = outlineOf(list) ? new Tree(list, search, given, showBranch) : new Options(list, search, given);
+  element("options").replaceChildren(options.element);
+  desk.classList.toggle("in-tree", Boolean(options.nested));
+  search.placeholder = search.dataset[options.nested ? "tree" : "options"];
+}
+
+function showBranch() {
+  clearSearch();
+  if (hasKeyboard) search.focus({ preventScroll: true });
+}
 
 function undo() {
   if (!openForm()?.begun) return hand.undo();
@@ -97,10 +121,8 @@ function showQuestion() {
   form.draw();
   element("form").querySelector(".asking")?.remove();
   element("form").append(current.heading);
-  element("options").replaceChildren(list);
   current.row.scrollIntoView({ block: "nearest" });
-  options = new Options(list, search, form.givenIn(list));
-  search.placeholder = search.dataset.options;
+  showOptions(list, form.given);
   clearSearch();
   showUndo();
   form.expect(options.chosen?.dataset.key);
@@ -118,7 +140,7 @@ function takeRanking(form) {
   if (form !== openForm()) return;
   form.draw();
   if (form.list === options.list) return;
-  const untouched = search.value === "" && options.chosen === options.suggested && !desk.matches(".typing-digits");
+  const untouched = search.value === "" && options.untouched && !desk.matches(".typing-digits");
   const outdated = form.outdates(options.list);
   if (untouched && !isReady()) {
     showQuestion();
@@ -157,14 +179,24 @@ function scrollText(pages) {
   text.scrollBy({ top: pages * text.clientHeight * 0.85 });
 }
 
+// The arrows walk the tree, so there only Shift with them undoes or skips: a step too many must do no harm.
+function treeCommand(code, idle) {
+  if (code === "ArrowLeft" && idle) return () => isReady() && options.up();
+  if (code === "ArrowRight" && search.selectionStart === search.value.length) return () => isReady() && options.down();
+  if (code === "Equal" && idle) return () => answer(options.whole);
+  return code === "Escape" && !idle ? clearSearch : undefined;
+}
+
 // By the key's place, not its letter, so that every layout works. Undefined leaves the key to the search.
 function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey, target }) {
   const idle = search.value === "";
   if ((ctrlKey || metaKey) && code === "KeyZ") return fields?.touched ? undefined : undo;
   if (ctrlKey || metaKey || altKey) return undefined;
   if (code === "Tab" && openForm() && !target.matches("a, button")) return tabCommand(shiftKey ? -1 : 1);
-  if (shiftKey) return undefined;
+  if (shiftKey) return idle && !fields ? { ArrowLeft: undo, ArrowRight: skip }[code] : undefined;
   if (fields) return code.endsWith("Enter") ? confirmFields : undefined;
+  const walk = options?.nested && treeCommand(code, idle);
+  if (walk) return walk;
   if (idle && code === "ArrowLeft") return undo;
   if (!options) return undefined;
   // With Num Lock off, the keypad holds arrows.
@@ -174,8 +206,8 @@ function commandFor({ code, key, ctrlKey, metaKey, altKey, shiftKey, target }) {
     return () => answer(digit === "0" ? options.none : options.numbered[digit - 1]);
   }
   const always = {
-    Enter: () => answer(options.chosen),
-    NumpadEnter: () => answer(options.chosen),
+    Enter: () => answer(options.chosen, true),
+    NumpadEnter: () => answer(options.chosen, true),
     Escape: openForm() ? showQuestion : clearSearch,
   };
   const whenIdle = { ArrowRight: skip, Slash: () => desk.classList.add("typing-digits") };
