@@ -21,3 +21,19 @@ def shown(page):
     """The text on screen, once the desk takes keys for it."""
     page.locator("#desk.ready .text").wait_for()
     return page.locator(".text").text_content()
+
+
+def press(page, *keys):
+    for key in keys:
+        shown(page)
+        page.keyboard.press(key)
+
+
+def find(page, words):
+    shown(page)
+    page.keyboard.type(words)
+    press(page, "Enter")
+
+
+def highlighted(page):
+    return page.locator("[aria-selected=true]").get_attribute("data-key")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from processes import eventually
 from razbor import Task
 from samples import OPTIONS, requests
-from web.browsing import shown, sign_in, sign_in_with
+from web.browsing import find, highlighted, press, shown, sign_in, sign_in_with
 from web.served import TO_REVIEW
 
 ACCEPT, AUDIT = {"min_confidence": 0}, {"min_confidence": 0, "audit": 1}
@@ -77,24 +77,8 @@ def asked(page):
     return page.locator(".questions [aria-current=step] .name").text_content()
 
 
-def press(page, *keys):
-    for key in keys:
-        shown(page)
-        page.keyboard.press(key)
-
-
-def find(page, words):
-    shown(page)
-    page.keyboard.type(words)
-    press(page, "Enter")
-
-
 def order(page):
     return page.locator(".options li:not(.none)").evaluate_all("items => items.map(item => item.dataset.key)")
-
-
-def highlighted(page):
-    return page.locator("[aria-selected=true]").get_attribute("data-key")
 
 
 def line(page, name):

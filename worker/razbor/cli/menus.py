@@ -16,7 +16,7 @@ from razbor.kinds.options.spellings import plain
 _SHOWN_OPTIONS = 9
 _PAGE_ROWS = 20
 _LIKELY_INSIDE, _LIKELY_ELSEWHERE = 5, 2
-_LEAST_LIKELY = 0.01
+_LEAST_OF_BEST = 0.02
 
 
 class Menu:
@@ -157,12 +157,9 @@ class TreeMenu(Menu):
         self._show_branch(0)
 
     def _show_branch(self, most_elsewhere: int) -> None:
-        likely = [
-            node
-            for node in self.asked.ranked
-            if node.key not in self._children
-            and (node.key == self.asked.choice or (node.probability or 0) >= _LEAST_LIKELY)
-        ]
+        leaves = [node for node in self.asked.ranked if node.key not in self._children]
+        least = _LEAST_OF_BEST * (self.asked.confidence or 0)
+        likely = [node for node in leaves if (node.probability or 0) > least]
         inside = [node for node in likely if self._is_inside(node)][:_LIKELY_INSIDE]
         elsewhere = [node for node in likely if not self._is_inside(node)][:most_elsewhere]
         rest = sorted(self._children[self._at], key=lambda node: -(node.probability or 0))

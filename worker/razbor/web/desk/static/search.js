@@ -19,22 +19,20 @@ const wordsIn = (text) => plain(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 const spaced = (text) => ` ${wordsIn(text).join(" ")} `;
 const textsOf = (node) => (node.texts ??= { name: spaced(node.words), key: spaced(node.key) });
 
-// From the best way for a word to stand in a text to the worst.
-function formsOf(word) {
-  return [` ${word} `, ` ${word}`, ` ${word.replace(ENDING, "")}`, word];
-}
-
-function fit(forms, text) {
-  const place = forms.findIndex((form) => text.includes(form));
-  return place < 0 ? 0 : [4, 3.5, 3, 1][place];
+// How well a word stands in a text: whole, as a word's start, with another ending, inside a word, or not at all.
+function fitOf(word) {
+  const stem = word.replace(ENDING, "");
+  const forms = [[` ${word} `, 4], [` ${word}`, 3.5], [` ${stem}`, 3], [word, 1]];
+  return (text) => (text.includes(stem) && forms.find(([form]) => text.includes(form))?.[1]) || 0;
 }
 
 // Every word must stand in the node's path or key. One in its own name counts double.
 function scores(nodes, query) {
-  const [whole, words] = [spaced(query), wordsIn(query).map(formsOf)];
+  const [whole, words] = [spaced(query), wordsIn(query).map(fitOf)];
+  const code = /\d/.test(whole) && whole.trimEnd();
   const found = new Map();
   const ofAncestors = new Map();
-  const fitsOf = (node) => words.map((forms) => fit(forms, textsOf(node).name));
+  const fitsOf = (node) => words.map((fit) => fit(textsOf(node).name));
   const fitsAbove = ({ parent }) => {
     if (!parent.parent) return words.map(() => 0);
     if (!ofAncestors.has(parent)) {
@@ -45,9 +43,9 @@ function scores(nodes, query) {
   };
   for (const node of words.length ? nodes : []) {
     const [{ name, key }, above] = [textsOf(node), fitsAbove(node)];
-    const fits = fitsOf(node).map((own, place) => Math.max(2 * own, above[place], fit(words[place], key)));
+    const fits = fitsOf(node).map((own, place) => Math.max(2 * own, above[place], words[place](key)));
     if (fits.includes(0)) continue;
-    const isCode = /\d/.test(whole) && key.startsWith(whole.trimEnd());
+    const isCode = code && key.startsWith(code);
     const bonus = key === whole ? WHOLE_KEY : name === whole ? WHOLE_NAME : isCode ? START_OF_KEY : 0;
     found.set(node, bonus + fits.reduce((sum, own) => sum + own) / fits.length);
   }

@@ -8,7 +8,8 @@ const DIGITS = 9;
 const PAGE_ROWS = 50;
 // Together they leave some digits for the branches.
 const [LIKELY_INSIDE, LIKELY_ELSEWHERE] = [5, 2];
-const LEAST_LIKELY = 0.01;
+// A leaf is likely if it has this share of the likeliest one's probability.
+const LEAST_OF_BEST = 0.02;
 
 const part = (selector) => document.getElementById("tree-parts").content.querySelector(selector).cloneNode(true);
 const made = (tag, textContent, more) => Object.assign(document.createElement(tag), { textContent, ...more });
@@ -31,8 +32,7 @@ export class Tree {
   constructor(list, search, given, moved) {
     const outline = outlineOf(list);
     Object.assign(this, { list, search, moved, outline, nested: outline.nested, depth: Number(list.dataset.depth) });
-    for (const item of list.children) this.#ranked.set(outline.nodes.get(item.dataset.key), item);
-    this.#ranked.delete(undefined);
+    for (const item of list.querySelectorAll("li:has(progress)")) this.#ranked.set(this.#nodeOf(item), item);
     this.#wanted = this.suggested = given ?? suggestedIn(list);
     const start = outline.nodes.get(given ?? list.dataset.branch) ?? outline.root;
     this.#at = this.start = start.children.length ? start : start.parent;
@@ -113,19 +113,20 @@ export class Tree {
       const tie = (a, b) => holds(at, b) - holds(at, a) || likelier(a, b) || a.path.length - b.path.length;
       return [[null, matching(this.outline.all, this.#query, tie)]];
     }
-    const isLikely = (node) => !node.children.length && (node.key === this.suggested || this.#share(node) >= LEAST_LIKELY);
-    const likely = [...this.#ranked.keys()].filter(isLikely);
+    const leaves = [...this.#ranked.keys()].filter((node) => !node.children.length);
+    const likely = leaves.filter((node) => this.#share(node) > LEAST_OF_BEST * this.#share(leaves[0]));
     const inside = likely.filter((node) => holds(at, node)).slice(0, this.nested ? LIKELY_INSIDE : DIGITS);
     const elsewhere = at === this.start ? likely.filter((node) => !holds(at, node)).slice(0, LIKELY_ELSEWHERE) : [];
-    // An answer that was given must be in sight, however long its list is.
-    const given = this.outline.nodes.get(this.suggested);
-    if (given?.parent === at && !given.children.length && !inside.includes(given)) inside.unshift(given);
     const rest = at.children.filter((node) => !inside.includes(node)).sort(likelier);
     if (at.parent && inside.length + rest.length + elsewhere.length <= DIGITS) {
       return [[null, [...inside, ...rest]], ["elsewhere", elsewhere]];
     }
+    // An answer that was given must be in sight, however long its list is.
+    const place = rest.findIndex((node) => node.key === this.suggested);
+    const given = place < PAGE_ROWS - DIGITS ? [] : rest.splice(place, 1);
+    const above = [["given", given], ["likely", inside], ["elsewhere", elsewhere]];
     const caption = at.parent ? "rest" : this.nested ? "top" : "flat";
-    return [["likely", inside], ["elsewhere", elsewhere], [inside.length + elsewhere.length ? caption : null, rest]];
+    return [...above, [above.some(([, nodes]) => nodes.length) ? caption : null, rest]];
   }
 
   #draw() {
@@ -156,7 +157,7 @@ export class Tree {
     // The path above the list is not repeated.
     const known = !this.#query && holds(this.#at, node) ? this.#at.path.length : 0;
     row.querySelector(".path").append(...node.path.slice(known, -1).map((step) => made("bdi", step.words)));
-    if (/\d/.test(this.#query) && !node.key.includes(node.words)) row.append(made("code", node.key));
+    if (/\d/.test(this.#query) && node.key !== node.words) row.querySelector("div").append(made("code", node.key));
     for (const figure of this.#ranked.get(node)?.querySelectorAll("progress, .figure") ?? []) row.append(figure.cloneNode(true));
     if (node.children.length) row.append(made("span", node.leaves, { className: "count" }));
     return row;
@@ -186,9 +187,9 @@ export class Tree {
   #crumbs() {
     const crumbs = part(".crumbs");
     const [up, top] = crumbs.querySelectorAll("button");
-    const steps = this.#at.path.map(({ words }) => made("button", words, { className: "plain", title: words, tabIndex: -1 }));
-    top.after(...steps);
-    [this.outline.root, ...this.#at.path].forEach((node, level) => ([top, ...steps][level].onclick = () => this.#open(node)));
+    const step = (node) => made("button", node.words, { className: "plain", title: node.words, tabIndex: -1, onclick: () => this.#open(node) });
+    top.after(...this.#at.path.map(step));
+    top.onclick = () => this.#open(this.outline.root);
     up.disabled = !this.#at.parent;
     up.onclick = () => this.up();
     return crumbs;
