@@ -1,7 +1,7 @@
 // All the options of a large question, as a tree. They come with a version's first card, and the page keeps them.
 
 const PATH_MARK = " › ";
-const ANCESTORS_CHARACTERS = 48;
+const ANCESTORS_CHARACTERS = 40;
 
 const byVersion = new Map();
 

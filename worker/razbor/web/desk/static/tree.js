@@ -8,6 +8,8 @@ const DIGITS = 9;
 const PAGE_ROWS = 50;
 // Together they leave some digits for the branches.
 const [LIKELY_INSIDE, LIKELY_ELSEWHERE] = [5, 2];
+// Rows with long paths are tall, and would push the branches out of sight.
+const LIKELY_FAR_BELOW = 3;
 // A leaf is likely if it has this share of the likeliest one's probability.
 const LEAST_OF_BEST = 0.02;
 
@@ -115,7 +117,9 @@ export class Tree {
     }
     const leaves = [...this.#ranked.keys()].filter((node) => !node.children.length);
     const likely = leaves.filter((node) => this.#share(node) > LEAST_OF_BEST * this.#share(leaves[0]));
-    const inside = likely.filter((node) => holds(at, node)).slice(0, this.nested ? LIKELY_INSIDE : DIGITS);
+    const under = likely.filter((node) => holds(at, node));
+    const isFar = under.some((node) => node.path.length > at.path.length + 2);
+    const inside = under.slice(0, !this.nested ? DIGITS : isFar ? LIKELY_FAR_BELOW : LIKELY_INSIDE);
     const elsewhere = at === this.start ? likely.filter((node) => !holds(at, node)).slice(0, LIKELY_ELSEWHERE) : [];
     const rest = at.children.filter((node) => !inside.includes(node)).sort(likelier);
     if (at.parent && inside.length + rest.length + elsewhere.length <= DIGITS) {
