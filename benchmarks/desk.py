@@ -61,7 +61,9 @@ FILL = (
        FROM versions v JOIN learners ON version_id = v.id,
             generate_series(1, :labels) n JOIN mixed ON place = n % :texts + 1
        WHERE v.id = (SELECT version_id FROM jobs WHERE id = :job)""",
-    # As if they were fitted already. Reviewing during a fit is timed apart.
+)
+# Reviewing during a fit is timed apart.
+AS_IF_FITTED = (
     "UPDATE versions SET fits_wanted = 1, fits_done = 1",
     "UPDATE learners SET labels_fitted = 1e9, fair_fitted = 1e9",
 )
@@ -148,7 +150,7 @@ def fill(client: Client, task: Task, texts: Sequence[str], reviews: int, labels:
             "INSERT INTO mixed SELECT * FROM unnest(CAST(:all AS text[])) WITH ORDINALITY",
             all=mixed,
         )
-        for sql in FILL:
+        for sql in (*FILL, *AS_IF_FITTED):
             run(connection, sql, job=job.id, reviews=reviews, labels=labels, texts=len(mixed))
     with client.session.database.autocommit() as connection:
         run(connection, "VACUUM ANALYZE")
@@ -196,6 +198,9 @@ def large_question(api: Api, client: Client, name: str, options: object, texts: 
     """The API lists every option in each review. The desk gets them with its first card only."""
     task = Task(name=name, options=options, model="none", embedder="none", review={"budget": 1})
     client.submit(task, [*texts, *texts]).wait()
+    with client.session.database.transaction() as connection:
+        for sql in AS_IF_FITTED:
+            run(connection, sql)
     known: list[int] = []
 
     def by_api() -> None:

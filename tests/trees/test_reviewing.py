@@ -94,15 +94,16 @@ def test_5000_options_are_all_in_the_review_and_printed_a_page_at_a_time(client,
 
 def test_in_a_form_an_answer_that_speaks_against_the_branch_leaves_it(client, typing):
     task = taught_form(client, min_confidence=0.5)
-    job = client.submit(task.name, ["бавиго квартира подъезд улица проспект"])
+    job = client.submit(task.name, ["бавиго квартира подъезд улица"])
     job.wait()
     (review,) = client.reviews.claim("clerk", task.name)
     before = review.questions["theme"]
-    other = next(key for key in PARENTS if PARENTS[key] != PARENTS[before.choice])
-    for crew, branch in ((before.choice, before.branch), (other, None)):
+    parent = PARENTS[before.choice]
+    (sibling,) = (key for key in PARENTS if PARENTS[key] == parent and key != before.choice)
+    other = next(key for key in PARENTS if PARENTS[key] != parent)
+    for crew, branch in ((before.choice, before.branch), (sibling, parent), (other, None)):
         theme = client.reviews.rerank(review.id, review.token, {"crew": crew}).questions["theme"]
         assert (theme.choice, theme.branch) == (crew, branch)
-    assert before.branch == PARENTS[before.choice]
     client.reviews.release(review.id, review.token)
 
     assert f"{TREE[PARENTS[other]]} › {TREE[other]['words']}" in typing(task, other, "1")[1]

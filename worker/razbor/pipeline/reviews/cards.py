@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from razbor.contracts.result import Reason
 from razbor.contracts.review import Review, ReviewQuestion
 from razbor.contracts.row import text_with_clues
+from razbor.contracts.tree import Tree
 from razbor.deciding.promise.schedule import blind_share
 from razbor.files.layout import is_outcome, is_output
 from razbor.kinds.catalog import answer_type, reader_of
@@ -102,9 +103,7 @@ def _question(
     answer = answer_type(learner.question)
     if telling and not blind:
         decision = answer.reranked(connection, case.version, decision, telling)
-        if decision.branch and decision.choice and not answer.agrees(decision.branch, decision.choice):
-            # The branch was accepted before a person's answer spoke against it.
-            decision = decision._replace(branch=None)
+        decision = decision._replace(branch=_standing_branch(learner.question.tree, decision))
     offer = answer.offer(connection, case.version.task_id, decision, case.row.options, blind=blind)
     return ReviewQuestion(
         type=learner.question.type,
@@ -121,4 +120,13 @@ def _question(
         confidence=None if blind else decision.confidence,
         # A person's answer is no opinion of the model's.
         answer=None if blind and decision.state != "reviewed" else answer.shown(decision.answer),
+    )
+
+
+def _standing_branch(tree: Tree | None, reranked: Decision) -> str | None:
+    """A person's answer may have moved the choice out of the branch. What still holds the choice stands."""
+    if tree is None or reranked.branch is None or reranked.choice is None:
+        return reranked.branch
+    return next(
+        (key for key in reversed(tree.path(reranked.branch)) if tree.holds(key, reranked.choice)), None
     )
