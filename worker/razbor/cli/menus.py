@@ -84,7 +84,7 @@ class TreeMenu(Menu):
         for node in self._nodes.values():
             self._children[node.parent].append(node)
         start = self._nodes.get(asked.branch or "")
-        self._at = start and (start.key if start.key in self._children else start.parent)
+        self._at = start.parent if start and start.key not in self._children else asked.branch
         self._rows: Sequence[ReviewOption] = ()
         self._searching = False
 
