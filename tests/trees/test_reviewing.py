@@ -93,7 +93,7 @@ def test_5000_options_are_all_in_the_review_and_printed_a_page_at_a_time(client,
 
 
 def test_in_a_form_an_answer_that_speaks_against_the_branch_leaves_it(client, typing):
-    task = taught_form(client, min_confidence=0.5)
+    task = taught_form(client, min_confidence=0.5, watch=["бавиго"])
     job = client.submit(task.name, ["бавиго квартира подъезд улица"])
     job.wait()
     (review,) = client.reviews.claim("clerk", task.name)
