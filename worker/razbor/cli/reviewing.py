@@ -50,11 +50,11 @@ class Sitting:
         """Ask until the review is settled. False means that the person wants to stop."""
         card: _Card | None = _Card(review)
         while card is not None:
-            typed = _read_line(card.hint)
+            menu, typed = card.menu, _read_line(card.hint)
             try:
                 card = self._obey(card, typed)
             except InputError as error:
-                say(card.menu.like(typed) or str(error))
+                say(menu.like(typed) or str(error))
             except ConflictError as error:
                 say(str(error))
                 break
