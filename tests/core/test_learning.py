@@ -133,21 +133,20 @@ def test_hand_picked_examples_and_razbors_own_answers_set_no_threshold(client, n
     assert counts(client, elsewhere.name) == (5, 0)
 
 
-def test_after_an_option_is_added_only_fresh_labels_are_fair(idle_client, new_task):
+def test_after_the_question_is_changed_only_fresh_labels_are_fair(idle_client, new_task):
     task, history = new_task(), requests(20)
     idle_client.learn(task, history, wait=False)
-    idle_client.task(task.model_copy(update={"options": OPTIONS | {"roads": "ямы"}}))
-    assert counts(idle_client, task.name) == (20, 20)
-    idle_client.task(task.model_copy(update={"question": "Кто виноват?"}))
-    assert counts(idle_client, task.name) == (20, 0)
-    wider = task.model_copy(update={"options": WITH_LIFTS})
-    idle_client.learn(wider, history + requests(5, seed=1, keys=tuple(WITH_LIFTS)), wait=False)
+    for options in (OPTIONS | {"roads": "ямы"}, WITH_LIFTS):
+        idle_client.task(task.model_copy(update={"options": options}))
+        assert counts(idle_client, task.name) == (20, 20)
+    other = task.model_copy(update={"options": WITH_LIFTS, "question": "Кто виноват?"})
+    idle_client.learn(other, history + requests(5, seed=1, keys=tuple(WITH_LIFTS)), wait=False)
     assert counts(idle_client, task.name) == (25, 5)
     mended = [history[0] | {"label": "lifts"}, *history[1:]]
-    imported = idle_client.learn(wider, mended, wait=False)
+    imported = idle_client.learn(other, mended, wait=False)
     assert (imported.changed, imported.unfair) == (1, {"other options": 20})
     assert counts(idle_client, task.name) == (25, 5)
-    idle_client.learn(wider, mended, relabelled=True, wait=False)
+    idle_client.learn(other, mended, relabelled=True, wait=False)
     assert counts(idle_client, task.name) == (25, 25)
     idle_client.task(task)
     assert counts(idle_client, task.name)[0] < 25

@@ -66,7 +66,9 @@ def test_a_changed_file_says_what_changes_and_whether_acceptance_stops(
     client.learn(task, requests(150))
     wider = written(tmp_path / "wider.yaml", task, options=OPTIONS | {"lifts": "лифты"})
     said = run("task", "apply", wider, "--dry-run").stderr
-    assert "options added: lifts" in said and "Acceptance will stop: 0 of 150 labels" in said
+    assert "options added: lifts" in said and "Rows that are like lifts" in said
+    reworded = written(tmp_path / "reworded.yaml", task, question="Кто виноват?")
+    assert "Acceptance will stop: 0 of 150 labels" in run("task", "apply", reworded, "--dry-run").stderr
     assert len(client.versions(task.name)) == 1
     strict = task.model_copy(update={"review": new_task(review={"max_error": 0.001}).review})
     assert "Acceptance will stop" in client.preview(strict).acceptance
@@ -76,7 +78,7 @@ def test_a_changed_file_says_what_changes_and_whether_acceptance_stops(
     assert "review.max_error: 0.05 -> 0.1" in said and "Acceptance goes on" in said
     assert client.report(task.name).task.threshold is not None
     assert "unchanged" in run("task", "apply", looser).stderr
-    assert "Acceptance will stop" in run("classify", rows_file, "--task", wider).stderr
+    assert "options added: lifts" in run("classify", rows_file, "--task", wider).stderr
     assert "lifts" in client.task(task.name).task.options
 
 

@@ -70,10 +70,12 @@ def test_labels_outlive_the_change_to_a_form_and_a_renaming(client):
     assert labels(client, task) == {"crew": (0, 0), "theme": (30, 30)}
 
 
-def test_a_new_option_costs_only_its_own_question_the_fair_labels(client):
+def test_another_wording_costs_only_its_own_question_the_fair_labels(client):
     task = form()
     client.learn(task, filled(30), wait=False)
-    wider = task.changed(questions=QUESTIONS | {"topic": {"options": OPTIONS | {"lifts": "лифты"}}})
+    wider = task.changed(
+        questions=QUESTIONS | {"topic": {"options": OPTIONS | {"lifts": "лифты"}, "question": "О чём?"}}
+    )
     assert "topic: options added: lifts" in client.task(wider).changes
     assert labels(client, task) == {"topic": (30, 0), "department": (30, 30), "crew": (30, 30)}
     swapped = {"options": {"north": "вторая бригада", "south": "первая бригада"}}

@@ -59,7 +59,7 @@ def requests_about(things):
             for action in ("renew", "similar", "skip", "release", "undo")
         },
         **{f"POST /v1/reviews/{{review}}/{action}": ({}, answer) for action in ("answer", "rerank")},
-        "POST /review/{review}/similar": ({}, proof),
+        **{f"POST /review/{{review}}/{action}": ({}, proof) for action in ("similar", "renew", "undo")},
         "POST /review/{review}/ranking": ({}, answer),
         "POST /review/registry": ({}, task | {"words": "яма"}),
         "GET /v1/history": (row, None),

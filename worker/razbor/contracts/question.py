@@ -1,7 +1,6 @@
 """A question: what is asked of each row, and when a person must answer it."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -118,11 +117,13 @@ class OptionQuestion(Question):
 
     @property
     def tree(self) -> Tree | None:
-        return self._tree
+        # Kept with the options that it is of, since a copy may have others. The underscore hides it from `dict()`.
+        kept: tuple[object, Tree | None] | None = vars(self).get("_tree")
+        if kept is None or kept[0] is not self.options:
+            kept = vars(self)["_tree"] = self.options, self._new_tree()
+        return kept[1]
 
-    # The underscore keeps it out of `dict(question)`.
-    @cached_property
-    def _tree(self) -> Tree | None:
+    def _new_tree(self) -> Tree | None:
         return None if self.options is None else Tree(self.options)
 
     @property
@@ -186,8 +187,7 @@ class BooleanQuestion(OptionQuestion):
     type: Literal["boolean"]
     options: Options | None = Field(default=None, description="Other words for `yes` and `no`.")  # type: ignore[assignment]
 
-    @cached_property
-    def _tree(self) -> Tree:
+    def _new_tree(self) -> Tree:
         return Tree({key: (self.options or {}).get(key, words) for key, words in YES_NO.items()})
 
     @model_validator(mode="after")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from razbor.contracts.options import NONE, YES_NO, Options
 from razbor.contracts.question import OptionQuestion, Question
 from razbor.contracts.result import Answer, Details
 from razbor.contracts.review import ReviewOption
-from razbor.contracts.tree import PATH_MARK
+from razbor.contracts.tree import PATH_MARK, Tree
 from razbor.kinds.answer import AnswerType, Offer
 from razbor.kinds.options.offers import offer_of
 from razbor.kinds.options.spellings import key_among, key_in, plain
@@ -76,7 +76,7 @@ class Choice(AnswerType):
 
     def check_successor(self, question: Question) -> None:
         """Renumbering a list would send each option's requests to its neighbour, with full confidence."""
-        before, after = _titles(self.question), _titles(question)
+        before, after = _titles(self.question.tree), _titles(question.tree)
         key_before = {plain(words): key for key, words in before.items()}
         renamed = question.tree.renamed if question.tree else {}
         for key, words in after.items():
@@ -119,6 +119,8 @@ class Choice(AnswerType):
         self, connection: Connection, task_id: int, decision: Decision, own: Options | None, *, blind: bool
     ) -> Offer:
         shares = {} if blind else self.details(decision, own)["probabilities"] or {}
+        if (tree := self.question.tree) is not None and tree.is_large:
+            return offer_of(tree, shares)
         options = [
             ReviewOption(key=key, words=words, probability=shares.get(key), place=place)
             for place, (key, words) in enumerate(self.options(own).items())
@@ -134,7 +136,7 @@ class TreeChoice(Choice):
         self.question, self.tree, self._depth = question, question.tree, question.depth
 
     def choices(self, own: Options | None) -> dict[str, str | None]:
-        return {NONE: None, **{key: self.tree.title(key) for key in self.tree.words}}
+        return {NONE: None, **_titles(self.tree)}
 
     def parse(self, given: Answer, own: Options | None, proposed: str | None = None) -> str | None:
         return given if isinstance(given, str) and given in self.tree.words else super().parse(given, None)
@@ -155,11 +157,6 @@ class TreeChoice(Choice):
 
     def details(self, decision: Decision, own: Options | None) -> Details:
         return {**super().details(decision, own), "branch": decision.branch}
-
-    def offer(
-        self, connection: Connection, task_id: int, decision: Decision, own: Options | None, *, blind: bool
-    ) -> Offer:
-        return offer_of(self.tree, {} if blind else self.details(decision, own)["probabilities"] or {})
 
 
 class Boolean(Choice):
@@ -203,5 +200,6 @@ def choice_of(question: Question) -> Choice:
     return OPTION_ANSWERS[question.type](question)
 
 
-def _titles(question: Question) -> dict[str, str]:
-    return {key: question.tree.title(key) for key in question.tree.words} if question.tree else {}
+@lru_cache(maxsize=64)
+def _titles(tree: Tree | None) -> dict[str, str]:
+    return {key: tree.title(key) for key in tree.words} if tree else {}

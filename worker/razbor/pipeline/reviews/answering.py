@@ -9,6 +9,7 @@ from razbor.contracts.keys import Reach
 from razbor.contracts.result import Answer
 from razbor.contracts.review import QueueDepth, Review, SimilarLabel
 from razbor.kinds.catalog import answer_type
+from razbor.pipeline.learning.task_labels import terms_of
 from razbor.pipeline.reviews import cards
 from razbor.pipeline.reviews.case import Case, Changes
 from razbor.store.catalog import tasks
@@ -68,10 +69,11 @@ def similar_labels(
     # The review's lock is gone by now, so an answer does not wait for the search.
     with database.transaction() as connection:
         found = similar.labels_like(connection, learner.question_id, case.job_id, case.row.position)
+        renamed = terms_of(connection, case.version, learner).renamed
     return [
         SimilarLabel(text=text, question=learner.name, answer=key, words=choices[key])
-        for text, options, key in found
-        if key in (choices := answer.choices(options) if options else shared)
+        for text, options, given in found
+        if (key := renamed.get(given, given)) in (choices := answer.choices(options) if options else shared)
     ][:_SIMILAR_SHOWN]
 
 

@@ -1,12 +1,13 @@
 """Tasks, their versions, and the questions of each."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from cachetools import LRUCache, cached
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError
@@ -83,8 +84,14 @@ class NewVersion:
     digest: str
 
 
-@lru_cache(maxsize=256)
-def _defined(definition: str) -> tuple[Task, list[tuple[str | None, Question]]]:
+@cached(LRUCache(256), key=lambda connection, *which: (connection.engine, *which), lock=threading.Lock())
+def _defined(
+    connection: Connection, version_id: int, digest: str
+) -> tuple[Task, list[tuple[str | None, Question]]] | None:
+    """A definition never changes, and a tree's takes megabytes. None if it has just been deleted."""
+    sql = "SELECT definition::text FROM versions WHERE id = :id AND digest = :digest"
+    if (definition := run(connection, sql, id=version_id, digest=digest).scalar()) is None:
+        return None
     task = Task.model_validate_json(definition)
     return task, list(task.asked.items())
 
@@ -94,7 +101,7 @@ def select(connection: Connection, condition: str, **parameters: object) -> list
     found = run_prepared(
         connection,
         f"""
-        SELECT CASE l.slot WHEN 0 THEN v.definition::text END, v.model, v.revision, v.embedder, v.embedder_revision,
+        SELECT v.digest, v.model, v.revision, v.embedder, v.embedder_revision,
                v.id, v.task_id, v.number, v.calibration, coalesce(v.number = t.current_version, false),
                v.fits_wanted, v.fits_done, v.fit_error, t.label_changes, v.changes_fitted, v.changes_seen,
                v.stream_checked, v.stream_run, t.purges,
@@ -110,12 +117,15 @@ def select(connection: Connection, condition: str, **parameters: object) -> list
         """,
         **parameters,
     )
-    return [_version(list(lines)) for _, lines in groupby(found, key=lambda line: line[5])]
+    grouped = [list(lines) for _, lines in groupby(found, key=lambda line: line[5])]
+    return [own for lines in grouped if (own := _version(connection, lines))]
 
 
-def _version(lines: Sequence[Any]) -> Version:
-    definition, model, revision, embedder, embedder_revision, *state = lines[0][:19]
-    task, asked = _defined(definition)
+def _version(connection: Connection, lines: Sequence[Any]) -> Version | None:
+    digest, model, revision, embedder, embedder_revision, *state = lines[0][:19]
+    if (defined := _defined(connection, state[0], digest)) is None:
+        return None
+    task, asked = defined
     learners = [Learner(slot, *asked[slot], *line[19:]) for slot, line in enumerate(lines)]
     pinned = None if embedder is None else ModelRef(embedder, embedder_revision)
     return Version(task, ModelRef(model, revision), learners, pinned, *state)
