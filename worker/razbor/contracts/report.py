@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat, computed_field
 
 from razbor.contracts.overview import TaskStatus
 
@@ -37,6 +37,7 @@ class Confusion(BaseModel):
 
 class OptionError(BaseModel):
     option: str
+    path: str | None = Field(default=None, description="In a tree: its words, after those of its ancestors.")
     chosen: int
     accepted: int
     errors: int
@@ -64,6 +65,18 @@ class Level(BaseModel):
     threshold: float
     least_familiarity: float | None
     reached: float = Field(default=0, description="The share of rows whose `branch` is a leaf, or this deep.")
+
+
+class Share(BaseModel):
+    accepted: float = Field(description="The share of rows that clear their thresholds, before audits.")
+    levels: list[float] = Field(default=[], description="In a tree: the same under `depth` 1, 2 and so on.")
+
+
+class Rate(Share):
+    """What would be accepted if every question had this `max_error`. In a form, `accepted` is of whole rows."""
+
+    max_error: float
+    questions: dict[str, Share] = Field(default={}, description="A form has one for each.")
 
 
 class Quality(BaseModel):
@@ -117,7 +130,12 @@ class Summary(BaseModel):
     offered_error: float | None = Field(
         default=None, description="With no threshold: a max_error that holds."
     )
+    offered_share: float | None = Field(default=None, description="What `offered_error` would accept.")
     labels_needed: int | None = Field(default=None, description="With too few fair labels: the least number.")
+    rates: list[Rate] = Field(
+        default=[], description="Of this question: at 2%, 5%, 10% and the task's own rates, lowest first."
+    )
+    form_rates: list[Rate] = Field(default=[], description="Likewise, of the form that it is a part of.")
     quality: Quality | None = None
 
 
@@ -134,6 +152,14 @@ class Report(BaseModel):
     options: dict[str, str] | None
     calibration: Calibration | None
     questions: dict[str, "Report"] | None = Field(default=None, description="A form has one for each.")
+
+    @computed_field(description="Empty if no calibration has measured them.")  # type: ignore[prop-decorator]
+    @property
+    def rates(self) -> list[Rate]:
+        if self.calibration is not None:
+            return self.calibration.rates
+        parts = (own.calibration for own in (self.questions or {}).values())
+        return next((own.form_rates for own in parts if own is not None), [])
 
 
 class RuJevCalibration(BaseModel):

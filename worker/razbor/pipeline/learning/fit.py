@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import NotFoundError, RazborError, UnavailableError
 from razbor.contracts.model import NO_MODEL
-from razbor.contracts.report import Summary
+from razbor.contracts.report import Rate, Summary
 from razbor.kinds.catalog import predictor_of
 from razbor.kinds.judge import Fit, Lesson, Verdict
 from razbor.labels import pools
@@ -18,6 +18,7 @@ from razbor.labels.fairness import Counts, Label, Terms, labels_of
 from razbor.pipeline.learning.acceptance import at_rate, unchecked
 from razbor.pipeline.learning.lessons import awaited_pools, lesson_of
 from razbor.pipeline.learning.quality import quality_of
+from razbor.pipeline.learning.rates import rates_of, share_of
 from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.pipeline.tasks.versions import reread
 from razbor.pipeline.working.decide import mark_watched
@@ -147,6 +148,13 @@ def fit_labels(database: Database, version: Version, found: BySlot, embedder: st
         )
         if changed_at is not None:
             new.changed_at[slot] = changed_at
+    rates = rates_of(version.learners, made, skipped)
+    for slot, part in new.parts.items():
+        if (name := version.learners[slot].name) is None:
+            part.summary.rates = rates
+        else:
+            part.summary.rates = [Rate(max_error=own.max_error, **dict(own.questions[name])) for own in rates]
+            part.summary.form_rates = rates
     return new
 
 
@@ -178,6 +186,8 @@ def _assessed(
         found = at_rate(learner.question, fit, target, skipped)
         summary.skipped, summary.levels = len(skipped[0]), found.levels
         summary.offered_error, summary.labels_needed = found.tested.offered_error, found.tested.labels_needed
+        if summary.offered_error is not None:
+            summary.offered_share = share_of(at_rate(learner.question, fit, summary.offered_error, skipped))
         summary.threshold, summary.threshold_without_clues = found.tested.value, found.threshold_without_clues
         summary.least_familiarity, summary.unreliable = found.least_familiarity, found.unreliable
         with database.transaction() as connection:

@@ -45,13 +45,14 @@ def _by_category(acceptance: Acceptance, rows: Ints) -> dict[str, object]:
         return {}
     keys, numbered = np.unique(named, return_inverse=True)
     answers, choices = np.split(numbered, 2)
+    paths = own.answer_type.choices(None) if own.question.levels > 1 else {}
     return {
         "confusions": [
             {"answer": keys[pair.answer], "choice": keys[pair.choice], "rows": pair.rows}
             for pair in metrics.confusions(answers, choices)
         ],
         "options": [
-            asdict(option) | {"option": keys[option.option]}
+            asdict(option) | {"option": keys[option.option], "path": paths.get(keys[option.option])}
             for option in metrics.option_errors(choices, own.wrong[rows], acceptance.cleared[rows], len(keys))
         ],
     }
