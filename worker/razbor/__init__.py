@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from razbor.client.client import Client
+    from razbor.client.estimating import estimate
     from razbor.client.job import Job
     from razbor.client.models import compare, train
     from razbor.contracts.errors import RazborError
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from razbor.contracts.training import Recipe
     from razbor.files.reading import read_table
 
-__all__ = ["Client", "Job", "RazborError", "Recipe", "Task", "compare", "read_table", "train"]
+__all__ = ["Client", "Job", "RazborError", "Recipe", "Task", "compare", "estimate", "read_table", "train"]
 
 # Imported on first use: `razbor --help` and the private servers' keeper pass through this file too.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "Task": "contracts.task",
     "Recipe": "contracts.training",
     "compare": "client.models",
+    "estimate": "client.estimating",
     "read_table": "files.reading",
     "train": "client.models",
 }

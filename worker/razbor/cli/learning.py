@@ -1,5 +1,6 @@
 """learn, calibration."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,7 +59,8 @@ def learn(
 
 def learn_from(run: Run, rows: "Table", **use: bool) -> None:
     client = run.client
-    _tell_import(client.learn(run.version, rows, wait=False, **use), train_only=use.get("train_only", False))
+    imported = client.learn(run.version, rows, wait=False, **use)
+    tell_labels(imported.questions or {"": imported}, train_only=use.get("train_only", False))
     if not client.is_stored(run.name):
         # Its labels must be found under its name, even if the fit fails.
         run.publish()
@@ -66,21 +68,24 @@ def learn_from(run: Run, rows: "Table", **use: bool) -> None:
     _tell_fit(client, run.version)
 
 
-def _tell_import(imported: "Imported", *, train_only: bool) -> None:
-    for name, own in (imported.questions or {"": imported}).items():
-        _tell_labels(f"Labels of {name}" if name else "Labels", own, train_only=train_only)
+def tell_labels(
+    questions: Mapping[str, "Imported"], *, train_only: bool = False, stored: bool = True
+) -> None:
+    for name, own in questions.items():
+        _tell_question(f"Labels of {name}" if name else "Labels", own, train_only=train_only, stored=stored)
+    imported = max(questions.values(), key=lambda own: own.distinct)
     if imported.date_column is not None:
         undated = f"; {imported.undated:,} rows have none that can be read" if imported.undated else ""
         undated += f", such as {imported.undated_example}" if imported.undated_example else ""
         say(f"Dates are from the column {imported.date_column!r}{undated}.")
 
 
-def _tell_labels(title: str, imported: "Imported", *, train_only: bool) -> None:
+def _tell_question(title: str, imported: "Imported", *, train_only: bool, stored: bool) -> None:
     from razbor.contracts.language import Translator
     from razbor.pipeline.status.advice import on_unfair
 
     notes = {
-        "new or changed": imported.changed,
+        "new or changed": imported.changed if stored else None,
         "with several answers (the commonest is kept)": imported.disputed or None,
         "rows with no label": imported.unlabelled or None,
         "rows skipped": imported.skipped or None,

@@ -1,5 +1,6 @@
 """report."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,17 +10,20 @@ import typer
 from razbor.cli import arguments as arg
 from razbor.cli.learning import catch_up
 from razbor.cli.terminal import percent, say, show, show_table
-from razbor.contracts.errors import RazborError
+from razbor.contracts.errors import InputError, RazborError
 
 if TYPE_CHECKING:
     from razbor.contracts.overview import TaskStatus
     from razbor.contracts.report import Flags, Quality, Report
+    from razbor.reports.rates import Line
 
 app = typer.Typer()
 
 _BUDGETS = (0.05, 0.1, 0.2, 0.5)
 _OPTIONS_SHOWN = 15
 _CONFUSIONS_SHOWN = 5
+
+PageLanguage = Annotated[Literal["en", "ru"], typer.Option(help="The page's language.")]
 
 
 @app.command()
@@ -28,14 +32,13 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write an HTML page with pictures.")
     ] = None,
-    language: Annotated[Literal["en", "ru"], typer.Option(help="The page's language.")] = "en",
+    language: PageLanguage = "en",
     as_json: arg.AsJson = False,
 ) -> None:
     """Show how well a task is decided: out of fold on its labels, and by live audits."""
     from razbor import Client
 
-    if output is not None and output.suffix.lower() not in (".html", ".htm"):
-        raise typer.BadParameter("the page's name must end in .html. For JSON, use --json.")
+    check_page_name(output)
     name = arg.task_name(task)
     with Client(own_workers=True) as client:
         # A failed fit is part of the report, as its advice. Any other cause stops the next line too.
@@ -44,12 +47,40 @@ def report(
         found = client.report(name)
     print(found.model_dump_json(indent=2)) if as_json else _show(found)
     if output is not None:
-        from razbor.files.blame import about_file
         from razbor.reports.page import report_page
 
-        with about_file(str(output)):
-            output.write_text(report_page(found, language), encoding="utf-8")
-        say(f"The page is in {output}.")
+        write_page(output, report_page(found, language))
+
+
+def check_page_name(output: Path | None) -> None:
+    """Before the wait, and not after it."""
+    if output is not None and output.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("the page's name must end in .html. For JSON, use --json.")
+    if output is not None and not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent} for the page. Make it, or name another.")
+
+
+def write_page(output: Path, page: str) -> None:
+    from razbor.files.blame import about_file
+
+    with about_file(str(output)):
+        output.write_text(page, encoding="utf-8")
+    say(f"The page is in {output}.")
+
+
+def show_lines(header: Sequence[str], lines: "Sequence[Line]", below: Sequence[Sequence[str]] = ()) -> None:
+    shares = [("  " * (1 + bool(own.part_of)) + own.title, *map(percent, own.shares)) for own in lines]
+    show("")
+    show_table(header, [*shares, *below])
+
+
+def _show_rates(report: "Report") -> None:
+    from razbor.contracts.language import Translator
+    from razbor.reports.rates import heading_of, lines_of
+
+    if rates := report.rates:
+        t = Translator("en")
+        show_lines(["Accepted, before audits", *(heading_of(t, own) for own in rates)], lines_of(t, rates))
 
 
 def _show(report: "Report") -> None:
@@ -62,6 +93,7 @@ def _show(report: "Report") -> None:
         f"Of the newest {task.recent_rows:,} rows, {percent(task.decided_alone)} needed nobody, and "
         f"{percent(task.filled)} of their fields were filled alone."
     )
+    _show_rates(report)
     for name, own in report.questions.items():
         show(f"\n== {name} ==")
         _show_question(own)
@@ -76,6 +108,14 @@ def _show_question(report: "Report") -> None:
         for what, names in (("questions", calibration.informed_by), ("columns", calibration.reads)):
             if names:
                 show(f"Helped by the {what}: {', '.join(names)}.")
+        if task.question is None:
+            _show_rates(report)
+        if calibration.levels:
+            show("")
+            show_table(
+                ("level", "threshold", "rows that reach it"),
+                [(own.level, f"{own.threshold:.3f}", percent(own.reached)) for own in calibration.levels],
+            )
         if calibration.quality is not None:
             _show_quality(task, calibration.quality, calibration.unreliable)
     show(f"\nLive: {percent(task.decided_alone)} of the newest {task.recent_rows:,} rows were decided alone.")
@@ -128,7 +168,7 @@ def _show_quality(task: "TaskStatus", quality: "Quality", unreliable: list[str])
             ("option", "accepted", "wrong", "error", ""),
             [
                 (
-                    own.option,
+                    own.path or own.option,
                     own.accepted,
                     own.errors,
                     _judged(task, own.error),
@@ -142,8 +182,12 @@ def _show_quality(task: "TaskStatus", quality: "Quality", unreliable: list[str])
                 f"and {len(accepted) - _OPTIONS_SHOWN} more with no higher error; -o and --json have them all."
             )
     if quality.confusions:
+        paths = quality.paths
         show("")
         show_table(
             ("right answer", "confused with", "rows"),
-            [(pair.answer, pair.choice, pair.rows) for pair in quality.confusions[:_CONFUSIONS_SHOWN]],
+            [
+                (paths.get(pair.answer, pair.answer), paths.get(pair.choice, pair.choice), pair.rows)
+                for pair in quality.confusions[:_CONFUSIONS_SHOWN]
+            ],
         )

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
+from razbor.kinds.stages import listening
+
 # A citizen's text must not be able to drive the terminal.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_EVERY_SECONDS = 30
+_LOG_NEW_STAGE_SECONDS, _LOG_SAME_STAGE_SECONDS = 10, 120
 
 
 def harmless(text: str) -> str:
@@ -37,15 +40,32 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 @contextmanager
 def activity(message: str) -> Iterator[None]:
-    """For a wait of unknown length."""
+    """For a wait of unknown length. Its stages show at once on a terminal, and now and then in a log."""
+    title = message.removesuffix("...")
     if not sys.stderr.isatty():
         say(message)
-        yield
+        with listening(_StageLog(title)):
+            yield
         return
     from rich.console import Console
+    from rich.text import Text
 
-    with Console(stderr=True).status(message):
+    with (
+        Console(stderr=True).status(Text(harmless(message))) as status,
+        listening(lambda stage: status.update(Text(harmless(f"{title}: {stage}")))),
+    ):
         yield
+
+
+class _StageLog:
+    def __init__(self, title: str) -> None:
+        self._title, self._said, self._logged = title, "", time.monotonic()
+
+    def __call__(self, stage: str) -> None:
+        pause = _LOG_SAME_STAGE_SECONDS if stage == self._said else _LOG_NEW_STAGE_SECONDS
+        if time.monotonic() - self._logged >= pause:
+            self._said, self._logged = stage, time.monotonic()
+            say(f"{self._title}: {stage}")
 
 
 @contextmanager

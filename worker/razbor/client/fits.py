@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from razbor.client.session import Session
 from razbor.contracts import queues
 from razbor.contracts.errors import RazborError
+from razbor.kinds.stages import announce
 from razbor.pipeline.tasks import versions as tasks
 from razbor.store.catalog.tasks import Version
 
@@ -15,7 +16,8 @@ def catch_up(
     timeout: float | None = None,
     while_fitting: AbstractContextManager[None] | None = None,
 ) -> None:
-    from razbor.pipeline.learning import oversight
+    """The wait is spent within `while_fitting`, which may listen to the fit's stages."""
+    from razbor.pipeline.learning import oversight, progress
     from razbor.pipeline.working import sweep
 
     # The sweep's part on new labels, in case no worker is running.
@@ -31,7 +33,11 @@ def catch_up(
 
     def fitted() -> Version | None:
         now = tasks.reread(session.database, version)
-        return now if now.fits_done >= version.fits_wanted else None
+        if now.fits_done >= version.fits_wanted:
+            return now
+        if while_fitting is not None:
+            announce(progress.stage_of(session.database, version))
+        return None
 
     with while_fitting or nullcontext():
         done = session.wait_for(fitted, queues.LEARN, timeout)

@@ -96,6 +96,10 @@ class Quality(BaseModel):
     flags: list[Flags] = Field(default=[], description="For `extraction`.")
 
     @property
+    def paths(self) -> dict[str, str]:
+        return {own.option: own.path for own in self.options if own.path}
+
+    @property
     def worst_options(self) -> list[OptionError]:
         return sorted(self.options, key=lambda own: (-(own.error or 0), -own.accepted))
 

@@ -17,4 +17,5 @@ def listening(listener: Callable[[str], None]) -> Iterator[None]:
 
 
 def announce(stage: str) -> None:
+    """A count goes after a colon, as in "embedding texts: 200 of 900". It must hold no citizen's text."""
     _listener.get()(stage)

@@ -3,6 +3,7 @@
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from razbor.reports.plot import Plot
+from razbor.reports.rates import growth_lines, heading_of, lines_of
 
 
 def templates(*packages: str) -> Environment:
@@ -15,5 +16,5 @@ def templates(*packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["Plot"] = Plot
+    environment.globals.update(Plot=Plot, growth_lines=growth_lines, heading_of=heading_of, lines_of=lines_of)
     return environment

@@ -9,6 +9,7 @@ from razbor.contracts.model import NO_MODEL, ModelRef
 from razbor.contracts.row import Context
 from razbor.kinds.options.answers import choice_of
 from razbor.kinds.predictor import Predictor
+from razbor.kinds.stages import announce
 from razbor.store.catalog.tasks import Version
 from razbor.store.database import Database
 from razbor.store.learning.calibrations import Fitted
@@ -39,10 +40,15 @@ class OptionPredictor(Predictor):
         return OptionJudge(version, fitted, in_use)
 
     def fit(
-        self, database: Database, version: Version, lessons: Mapping[int, "Lesson"], embedder: str
+        self, database: Database | None, version: Version, lessons: Mapping[int, "Lesson"], embedder: str
     ) -> dict[int, "Fit"]:
         from razbor.kinds.options.fit import fit_options
+        from razbor.scoring import models
 
+        if version.model != NO_MODEL:
+            announce(f"loading the model {version.model.name}")
+            models.load_scorer(version.model)
+        announce("downloading the embedder, unless it is here")
         return fit_options(database, version, lessons, embedder)
 
     def cached(self, version: Version, rows: Sequence[Context]) -> list[str]:

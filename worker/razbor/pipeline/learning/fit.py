@@ -1,10 +1,11 @@
 """Fitting a new calibration from a task's labels: a part for each question that has any."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import Connection
 
@@ -13,10 +14,12 @@ from razbor.contracts.model import NO_MODEL
 from razbor.contracts.report import Rate, Summary
 from razbor.kinds.catalog import predictor_of
 from razbor.kinds.judge import Fit, Lesson, Verdict
+from razbor.kinds.stages import announce, listening
 from razbor.labels import pools
 from razbor.labels.fairness import Counts, Label, Terms, labels_of
 from razbor.pipeline.learning.acceptance import at_rate, unchecked
 from razbor.pipeline.learning.lessons import awaited_pools, lesson_of
+from razbor.pipeline.learning.progress import StageWriter
 from razbor.pipeline.learning.quality import quality_of
 from razbor.pipeline.learning.rates import rates_of, share_of
 from razbor.pipeline.learning.task_labels import labels_by_slot
@@ -69,7 +72,8 @@ def refit(database: Database, version_id: int, embedder: str, only_models: Seque
             fault = "The fit died every time it was tried. See the worker's log, and check its memory."
         elif any(found):
             try:
-                found, parts = _fit_todays_labels(database, version, found, embedder)
+                with listening(StageWriter(database, version.id)):
+                    found, parts = _fit_todays_labels(database, version, found, embedder)
             except UnavailableError:
                 raise
             except RazborError as error:
@@ -84,9 +88,9 @@ def _fit_todays_labels(
     database: Database, version: Version, found: list[list[Label]], embedder: str
 ) -> tuple[list[list[Label]], dict[int, Part]]:
     """Finding out which labels are fair can take a look at the checkpoint, and a first fit."""
-    if (seen := locate.seen(version.model)) is not None:
+    if seen := seen_by_model(version):
         with database.transaction() as connection:
-            labels.note_seen(connection, version, seen.rows)
+            labels.note_seen(connection, version, seen)
             found = labels_by_slot(connection, version)
     new = fit_labels(database, version, found, embedder)
     if new.changed_at:
@@ -97,6 +101,15 @@ def _fit_todays_labels(
             found = labels_by_slot(connection, version)
         new = fit_labels(database, version, found, embedder)
     return found, new.parts
+
+
+def seen_by_model(version: Version) -> Collection[UUID]:
+    """The texts that its checkpoint was trained on."""
+    if version.model not in (NO_MODEL, predictor_of(version.task).built_in):
+        announce(f"downloading the model {version.model.name}, unless it is here")
+    seen = locate.seen(version.model)
+    announce("preparing the labels")
+    return () if seen is None else seen.rows
 
 
 def _finish(
@@ -141,6 +154,7 @@ def fit_labels(database: Database, version: Version, found: BySlot, embedder: st
             if own
         }
     made, new = predictor_of(version.task).fit(database, version, lessons, embedder), NewCalibration({}, {})
+    announce("testing thresholds")
     skipped = _judged_skipped(database, version, found, made, embedder)
     for slot, fit in made.items():
         new.parts[slot], changed_at = _assessed(

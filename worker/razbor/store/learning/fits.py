@@ -1,6 +1,7 @@
 """Which versions are owed a fit."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -14,6 +15,12 @@ IN_USE = f"""(v.number = t.current_version OR v.fits_done < v.fits_wanted
     OR EXISTS (SELECT FROM jobs WHERE version_id = v.id AND remaining > 0)
     OR EXISTS (SELECT FROM runs JOIN jobs ON jobs.id = job_id WHERE version_id = v.id AND recall_due)
     OR EXISTS (SELECT FROM decisions WHERE version_id = v.id AND {UNDECIDED}))"""
+
+
+class Running(NamedTuple):
+    version_id: int
+    task: str
+    stage: str | None
 
 
 def in_use(connection: Connection, task_id: int | None = None) -> list[Version]:
@@ -45,8 +52,29 @@ def want(connection: Connection, version_id: int) -> None:
 
 
 def count_attempt(connection: Connection, version_id: int) -> int:
-    sql = "UPDATE versions SET fit_attempts = fit_attempts + 1 WHERE id = :id RETURNING fit_attempts"
+    sql = """UPDATE versions SET fit_attempts = fit_attempts + 1, fit_stage = NULL
+             WHERE id = :id RETURNING fit_attempts"""
     return int(run(connection, sql, id=version_id).scalar_one())
+
+
+def note_stage(connection: Connection, version_id: int, stage: str) -> None:
+    """It waits for nobody's lock."""
+    sql = """UPDATE versions SET fit_stage = :stage
+             WHERE id = (SELECT id FROM versions WHERE id = :id FOR NO KEY UPDATE SKIP LOCKED)"""
+    run(connection, sql, stage=stage, id=version_id)
+
+
+def running(connection: Connection) -> list[Running]:
+    """By the fits' locks, since a worker that died leaves its last stage behind."""
+    found = run(
+        connection,
+        """SELECT v.id, t.name, v.fit_stage FROM versions v JOIN tasks t ON t.id = v.task_id
+           WHERE v.fits_done < v.fits_wanted AND v.id IN (
+               SELECT CAST(objid AS bigint) FROM pg_locks
+               WHERE locktype = 'advisory' AND classid = CAST(hashtext('razbor.fit') AS oid) AND granted
+                 AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))""",
+    )
+    return [Running(*own) for own in found]
 
 
 def finish(connection: Connection, version: Version, counts: Sequence[Counts], error: str | None) -> None:
@@ -54,7 +82,7 @@ def finish(connection: Connection, version: Version, counts: Sequence[Counts], e
     run(
         connection,
         """UPDATE versions SET fits_done = greatest(fits_done, :done), fit_attempts = 0, fit_error = :error,
-                               changes_fitted = :changes
+                               changes_fitted = :changes, fit_stage = NULL
            WHERE id = :id""",
         done=version.fits_wanted,
         error=error,
