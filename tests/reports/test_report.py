@@ -10,6 +10,7 @@ from razbor.contracts.report import OptionError, Report
 from razbor.reports.page import report_page
 from razbor.reports.plot import Plot
 from samples import OPTIONS, requests
+from trees.forest import in_tree, tree_task
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,7 @@ def test_a_forms_page_has_the_whole_form_and_then_each_question(client, shared_s
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     whole, topic, side, unlabelled = page.split('<section class="of-question"')
     assert "Fields filled" in whole
+    assert "Whole requests" in whole
     assert "Requests that needed nobody" in whole
     assert [bool(pictures(part)) for part in (whole, topic, side, unlabelled)] == [False, True, True, False]
     assert ["columns: район" in part for part in (topic, side, unlabelled)] == [False, True, False]
@@ -105,3 +107,36 @@ def test_numbers_are_written_as_each_language_writes_them():
     russian, english = Translator("ru"), Translator("en")
     assert (russian.number(12345.6, 1), english.number(12345.6, 1)) == ("12\u00a0345,6", "12,345.6")
     assert [russian.percent(share) for share in (0.05, 0.023, None)] == ["5%", "2,3%", "—"]
+
+
+def test_a_trees_report_has_the_rates_the_levels_and_paths(client, shared_settings):
+    task = tree_task()
+    client.learn(task, in_tree(400))
+    report = client.report(task)
+    assert [own.max_error for own in report.rates] == [0.02, 0.05, 0.1]
+    rate = report.rates[1]
+    assert rate.accepted == pytest.approx(report.calibration.quality.accepted, abs=1e-4)
+    assert rate.levels[0] > 0.9 > rate.levels[1] == rate.accepted
+    printed = razbor(shared_settings, "report", task.name).stdout
+    assert re.search(f"if level 1 of 2 is enough +\\S+ +{rate.levels[0]:.1%}", printed)
+    for shown in (printed, report_page(report, "en")):
+        assert all(words in shown for words in ("up to 10% wrong", "that reach it", "улицы › вывоз мусора"))
+
+
+def test_an_offered_error_comes_with_the_share_that_it_would_accept(client, new_task):
+    task, rows = new_task(model="none", embedder="none", review={"max_error": 0.01}), requests(150, vague=0.4)
+    client.learn(task, rows)
+    offer = client.report(task).calibration
+    client.learn(task.with_rule(max_error=offer.offered_error), rows)
+    assert (
+        0 < offer.offered_share == pytest.approx(client.report(task).calibration.quality.accepted, abs=1e-4)
+    )
+
+
+def test_a_calibration_stored_with_no_rates_still_has_a_page(printed):
+    stored = printed.model_dump(
+        exclude={"rates": True, "calibration": {"rates", "form_rates", "offered_share"}}
+    )
+    older = Report.model_validate(stored)
+    assert older.rates == []
+    assert ["each error rate" in report_page(own, "en") for own in (older, printed)] == [False, True]

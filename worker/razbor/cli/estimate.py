@@ -80,7 +80,7 @@ def _show(found: "Estimate") -> None:
 
     t, columns = Translator("en"), saving.columns_of(found)
     show(f"{found.task}: {found.labels:,} labelled requests, model {found.model}, embedder {found.embedder}")
-    show(f"\n{saving.headline(t, found)}")
+    show(f"\n{saving.headline(t, found)}\n{saving.workload(t, found.workload)}")
     for caution in saving.cautions(t, found):
         show(caution)
     show_lines(
@@ -96,7 +96,7 @@ def _show(found: "Estimate") -> None:
     _show_growth(t, found)
     _show_worst(found)
     _show_comparison(t, found)
-    show("\n" + "\n".join(saving.assumptions(t, found)))
+    show("\n" + "\n".join(saving.assumptions(t, found.as_written)))
 
 
 def _show_growth(t: "Translator", found: "Estimate") -> None:

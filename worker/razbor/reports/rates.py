@@ -32,7 +32,9 @@ def lines_of(t: Translator, rates: Sequence[Rate | Saving]) -> list[Line]:
 
 def _with_levels(t: Translator, title: str, shares: Sequence[Share]) -> list[Line]:
     lines, height = [Line(title, [own.accepted for own in shares])], max(len(own.levels) for own in shares)
-    for level in range(1, height + 1):
+    # The last level is worth a line only if the task stops above it.
+    stops_above = any(own.levels and own.levels[-1] != own.accepted for own in shares)
+    for level in range(1, height + stops_above):
         words = t(f"если достаточно уровня {level} из {height}", f"if level {level} of {height} is enough")
         lines.append(Line(words, [own.levels[level - 1] if own.levels else None for own in shares], title))
     return lines
@@ -40,16 +42,17 @@ def _with_levels(t: Translator, title: str, shares: Sequence[Share]) -> list[Lin
 
 def growth_lines(t: Translator, growth: Sequence[Growth]) -> list[tuple[str, list[Line]]]:
     """For each line of the table that has anything new to show: its title, and a line for each number of labels."""
-    tables, found = [lines_of(t, own.rates) for own in growth], []
-    last = {line.title: line.shares for line in tables[-1]} if tables else {}
-    for line in tables[-1] if tables else ():
-        if not any(line.shares) or (line.part_of and line.shares == last[line.part_of]):
-            continue
-        by_size = [
-            Line(t.number(size.labels), own.shares)
-            for size, table in zip(growth, tables, strict=True)
-            for own in table
-            if (own.title, own.part_of) == (line.title, line.part_of)
-        ]
-        found.append((f"{line.part_of}, {line.title}" if line.part_of else line.title, by_size))
-    return found
+    if not growth:
+        return []
+    tables = [{(own.part_of, own.title): own.shares for own in lines_of(t, size.rates)} for size in growth]
+    return [
+        (
+            ", ".join(filter(None, key)),
+            [
+                Line(t.number(size.labels), table.get(key, [None] * len(shares)))
+                for size, table in zip(growth, tables, strict=True)
+            ],
+        )
+        for key, shares in tables[-1].items()
+        if any(shares) and shares != tables[-1].get((None, key[0] or ""))
+    ]

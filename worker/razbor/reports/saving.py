@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from razbor.contracts.estimate import Contender, Estimate, QuestionEstimate, Saving
+from razbor.contracts.estimate import Contender, Estimate, QuestionEstimate, Saving, Workload
 from razbor.contracts.language import Translator
 from razbor.contracts.model import NONE_NAME
 
@@ -25,32 +25,31 @@ def headline(t: Translator, estimate: Estimate) -> str:
         rule = t("При нынешних настройках", "As the task is set")
     else:
         rate = t.percent(own.max_error)
-        rule = t(f"Если допустить до {rate} ошибок", f"With up to {rate} of its answers wrong")
+        rule = t(f"Если допустимо до {rate} неверных ответов", f"With up to {rate} of its answers wrong")
     if not own.accepted:
         return t(
             f"{rule}, razbor пока не сможет закрывать обращения без человека.",
             f"{rule}, razbor could not yet settle requests without a person.",
         )
     first, later = t.percent(own.at_first.alone, 0), t.percent(own.later.alone, 0)
-    share = (
-        later
-        if first == later
-        else t(f"сначала {first}, а затем {later}", f"{first} at first and then {later}")
-    )
+    start = "" if first == later else t(f" (поначалу {first})", f" ({first} at first)")
     saved, whole = hours(t, own.later.hours), hours(t, estimate.workload.hours)
     return t(
-        f"{rule}, razbor разберёт без человека {share} обращений. Это {saved} ч в месяц из {whole}.",
-        f"{rule}, razbor would settle {share} of requests without a person. That is {saved} of {whole} hours a month.",
+        f"{rule}, razbor разберёт без человека {later} обращений{start}. Это {saved} ч в месяц из {whole}.",
+        f"{rule}, razbor would settle {later} of requests without a person{start}. "
+        f"That is {saved} of {whole} hours a month.",
     )
 
 
-def assumptions(t: Translator, estimate: Estimate) -> Iterator[str]:
-    load, own = estimate.workload, estimate.as_written
+def workload(t: Translator, load: Workload) -> str:
     volume, seconds = t.number(load.volume), t.number(load.seconds, int(load.seconds % 1 > 0))
-    yield t(
+    return t(
         f"Часы посчитаны из расчёта: обращений в месяц — {volume}, на разбор одного вручную — {seconds} с.",
         f"The hours assume {volume} requests a month, and {seconds} seconds of a person's time on each.",
     )
+
+
+def assumptions(t: Translator, own: Saving) -> Iterator[str]:
     first, later = t.percent(own.at_first.audit), t.percent(own.later.audit)
     if own.at_first.audit > own.later.audit:
         yield t(
