@@ -14,39 +14,37 @@ from razbor.kinds.judge import Fit
 from razbor.pipeline.learning.acceptance import Acceptance, Unanswered, at_rate
 from razbor.store.catalog.tasks import Learner
 
-USUAL_RATES = (0.02, 0.05, 0.1)
+_USUAL_RATES = (0.02, 0.05, 0.1)
 # Fewer rows with a label for every question say less of whole rows than each question's own share does.
 _LEAST_WHOLE_ROWS = 50
 _DECIMALS = 4
 
 
 def rates_of(
-    learners: Sequence[Learner],
-    fits: Mapping[int, Fit],
-    unanswered: Mapping[int, Unanswered] | None = None,
-    *,
-    by_level: bool = True,
+    learners: Sequence[Learner], fits: Mapping[int, Fit], unanswered: Mapping[int, Unanswered] | None = None
 ) -> list[Rate]:
     """At the usual rates and the task's own. Mappings are by slot, and a question with no fit accepts nothing."""
     targets = {target for own in learners if (target := own.question.review.target)}
-    rates = []
-    for rate in sorted({*USUAL_RATES, *targets}):
-        found, shares = {}, {own.slot: Share(accepted=0) for own in learners}
-        for slot, fit in fits.items():
-            question, skipped = learners[slot].question, (unanswered or {}).get(slot, ((), ()))
-            found[slot] = at_rate(question, fit, rate, skipped)
-            shares[slot] = Share(accepted=share_of(found[slot]))
-            if by_level and question.levels > 1:
-                shares[slot].levels = [
-                    share_of(at_rate(_down_to(level, question), fit, rate, skipped))
-                    for level in range(1, question.levels + 1)
-                ]
-        if learners[0].name is None:
-            rates.append(Rate(max_error=rate, **dict(shares[0])))
-        else:
-            by_name = {own.name or "": shares[own.slot] for own in learners}
-            rates.append(Rate(max_error=rate, accepted=whole_rows(learners, found), questions=by_name))
-    return rates
+    return [_rate(rate, learners, fits, unanswered or {}) for rate in sorted({*_USUAL_RATES, *targets})]
+
+
+def _rate(
+    rate: float, learners: Sequence[Learner], fits: Mapping[int, Fit], unanswered: Mapping[int, Unanswered]
+) -> Rate:
+    found, shares = {}, [Share(accepted=0)] * len(learners)
+    for slot, fit in fits.items():
+        question, skipped = learners[slot].question, unanswered.get(slot, ((), ()))
+        found[slot] = own = at_rate(question, fit, rate, skipped)
+        by_level = (
+            own if level == question.depth else at_rate(_down_to(level, question), fit, rate, skipped)
+            for level in range(1, question.levels + 1)
+            if question.levels > 1
+        )
+        shares[slot] = Share(accepted=share_of(own), levels=list(map(share_of, by_level)))
+    if learners[0].name is None:
+        return Rate(max_error=rate, **dict(shares[0]))
+    by_name = {learner.name or "": shares[learner.slot] for learner in learners}
+    return Rate(max_error=rate, accepted=whole_rows(learners, found), questions=by_name)
 
 
 def share_of(acceptance: Acceptance) -> float:
