@@ -119,6 +119,13 @@ def test_too_few_labels_accept_nothing_and_say_how_many_it_takes(estimate, count
     assert f"Too few examples to test on: {count}. To vouch for" in estimate_page(found, "en")
 
 
+def test_a_rate_that_accepts_nothing_is_followed_by_one_that_does(estimate):
+    page = estimate_page(estimate(flat(review={"max_error": 0.02}), requests(80)), "en")
+    assert re.search(
+        "2% of its answers wrong, razbor could not yet[^<]+5% of its answers wrong, razbor would", page
+    )
+
+
 def test_a_question_with_no_labels_leaves_every_row_to_a_person(estimate):
     found = estimate(FORM, [row | {"side": ""} for row in form_rows(200)])
     assert found.rates[2].accepted == 0 < found.rates[2].questions["topic"].accepted

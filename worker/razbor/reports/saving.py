@@ -20,7 +20,13 @@ def hours(t: Translator, value: float) -> str:
 
 
 def headline(t: Translator, estimate: Estimate) -> str:
+    """If the task's own rule gives nothing, it goes on to the strictest rate that gives something."""
     own = estimate.as_written
+    shown = [own] if own.accepted else [own, *[rate for rate in estimate.rates if rate.accepted][:1]]
+    return " ".join(_outcome(t, rate, estimate.workload) for rate in shown)
+
+
+def _outcome(t: Translator, own: Saving, load: Workload) -> str:
     if own.max_error is None:
         rule = t("При нынешних настройках", "As the task is set")
     else:
@@ -33,7 +39,7 @@ def headline(t: Translator, estimate: Estimate) -> str:
         )
     first, later = t.percent(own.at_first.alone, 0), t.percent(own.later.alone, 0)
     start = "" if first == later else t(f" (поначалу {first})", f" ({first} at first)")
-    saved, whole = hours(t, own.later.hours), hours(t, estimate.workload.hours)
+    saved, whole = hours(t, own.later.hours), hours(t, load.hours)
     return t(
         f"{rule}, razbor разберёт без человека {later} обращений{start}. Это {saved} ч в месяц из {whole}.",
         f"{rule}, razbor would settle {later} of requests without a person{start}. "
@@ -63,6 +69,12 @@ def assumptions(t: Translator, own: Saving) -> Iterator[str]:
             f"Люди выборочно перепроверяют {later} ответов. Это время в экономию не входит.",
             f"People spot-check {later} of the answers. That time does not count as saved.",
         )
+    yield t(
+        "Доля ошибок считается среди ответов, которые razbor дал сам. Он держит её с запасом, и риск её превысить — "
+        "не больше одного шанса из десяти.",
+        "The error rate is of the answers that razbor gives alone. It keeps a margin, so the risk of going "
+        "over it is at most one in ten.",
+    )
     if own.questions:
         yield t(
             "Допустимая доля ошибок относится к каждому вопросу отдельно. Если человеку остаётся хотя бы один "

@@ -48,7 +48,8 @@ class OptionPredictor(Predictor):
         if version.model != NO_MODEL:
             announce(f"loading the model {version.model.name}")
             models.load_scorer(version.model)
-        announce("downloading the embedder, unless it is here")
+        if version.embedder != NO_MODEL:
+            announce("downloading the embedder, unless it is here")
         return fit_options(database, version, lessons, embedder)
 
     def cached(self, version: Version, rows: Sequence[Context]) -> list[str]:
