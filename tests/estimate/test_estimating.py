@@ -59,6 +59,12 @@ def test_the_estimate_is_the_report_of_the_real_fit_and_near_what_is_then_accept
     assert sum(accepted) / len(accepted) == pytest.approx(of_form.as_written.at_first.alone, abs=0.08)
 
 
+def test_a_stored_tasks_name_stands_for_its_definition_and_gains_no_label(client, estimate):
+    client.task(flat(name="named"))
+    assert estimate("named", requests(90)).rates == estimate(flat(), requests(90)).rates
+    assert client.report("named").task.labels == 0
+
+
 def test_a_whole_row_needs_every_question_and_a_branch_is_easier_than_a_leaf(of_form):
     assert [own.max_error for own in of_form.rates] == [0.02, 0.05, 0.1]
     rate = of_form.rates[1]

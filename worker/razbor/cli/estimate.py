@@ -106,7 +106,10 @@ def _show_growth(t: "Translator", found: "Estimate") -> None:
         sizes = " → ".join(f"{own.labels:,}" for own in found.growth)
         show("")
         show_table(
-            (f"With {sizes} labels", *(heading_of(t, own) for own in found.rates)),
+            (
+                f"With {sizes} labels" + ", and no model" * found.uses_model,
+                *(heading_of(t, own) for own in found.rates),
+            ),
             [
                 (title, *(" → ".join(t.percent(share, 0) for share in own) for own in by_rate))
                 for title, lines in growth

@@ -78,6 +78,7 @@ class Estimate(BaseModel):
     task: str
     model: str
     embedder: str
+    uses_model: bool = Field(description="False if there is no cross-encoder, or it did not help.")
     labels: int = Field(description="Distinct labelled requests.")
     workload: Workload
     rates: list[Saving] = Field(description="With every question at 2%, 5%, 10% and the task's own rates.")

@@ -72,6 +72,7 @@ def estimate(
         task=variants[0].name,
         model=trial.version.model.name,
         embedder=(trial.version.embedder or NO_MODEL).name,
+        uses_model=trial.uses_model,
         labels=len({label.key for own in trial.labels for label in own}),
         workload=workload,
         rates=[_at_rate(rate, learners, workload) for rate in rates],
