@@ -51,7 +51,7 @@ def estimate(
     defined = definition(arg.given_task(task), Settings.load())
     check_estimable(defined)
     rows = arg.table(
-        defined.subject, file, id_column, text_column, sheet, label_column, date_column, labelled=True
+        defined.column_names, file, id_column, text_column, sheet, label_column, date_column, labelled=True
     )
     with activity("Estimating..."):
         found = estimating.estimate(

@@ -33,7 +33,7 @@ def estimate(
     estimating.check_estimable(defined)
     pairs = product(_named(models, defined.model), _named(embedders, defined.embedder))
     variants = [defined.changed(model=model, embedder=embedder) for model, embedder in pairs]
-    table = table_from(rows, defined.subject, labelled=True)
+    table = table_from(rows, defined.column_names, labelled=True)
     return estimating.estimate(variants, table, workload, settings, skip_unknown=skip_unknown)
 
 
