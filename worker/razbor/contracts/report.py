@@ -126,6 +126,9 @@ class Summary(BaseModel):
         default=[], description="In a tree. `threshold` is that of the level that is enough."
     )
     least_familiarity: float | None = Field(default=None, description="A row under it is `unfamiliar`.")
+    least_usual_familiarity: float | None = Field(
+        default=None, description="Likewise for a row that does not clear the threshold."
+    )
     unreliable: list[str] = Field(
         default=[],
         description="Options that are not accepted alone: they are wrong over three times the target.",

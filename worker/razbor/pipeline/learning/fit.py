@@ -208,6 +208,7 @@ def _assessed(
             open_pools = {*lesson.awaited, *waiting.by_pool(connection, learner, pools.REJECTED)}
         if summary.threshold is not None:
             changed_at = found.assessment.changed_at(summary.threshold, target)
+            summary.least_usual_familiarity = found.assessment.least_familiarity(0)
             open_pools |= pools.OF_LANES
         tested = {pool: found.strict.pool_threshold(pool, target) for pool in open_pools}
         pool_thresholds = {pool: value for pool, value in tested.items() if value is not None}

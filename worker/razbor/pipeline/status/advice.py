@@ -244,13 +244,28 @@ def _why_no_threshold(
             f"для порога годятся {counts.fair} из {counts.labels} размеченных строк{least}. {more}",
             f"{counts.fair} of the task's {counts.labels} labels are a fair sample{least}. {more}",
         )
-    offered = calibration.offered_error
-    offer = (
-        t(f" Для {t.percent(offered)} их хватает.", f" They do support max_error {offered:g}.")
-        if offered
-        else ""
-    )
+    offer = _looser_rates(t, calibration)
     return t(
         f"такой порог не подтверждается на годных для него строках ({calibration.fair_labels}).{offer} {more}",
         f"no threshold keeps that rate on the {calibration.fair_labels} fair labels.{offer} {more}",
+    )
+
+
+def _looser_rates(t: Translator, calibration: Calibration) -> str:
+    """With what each would accept: the least rate that holds may be worth next to nothing."""
+    if (least := calibration.offered_error) is None or not calibration.offered_share:
+        return ""
+    rates = {
+        own.max_error: own.accepted for own in calibration.rates if own.max_error > least and own.accepted
+    }
+    offers = [
+        t(
+            f"при {t.percent(rate)} принималось бы {t.percent(share, 0)}",
+            f"max_error {rate:g} would accept {share:.0%}",
+        )
+        for rate, share in ({least: calibration.offered_share} | rates).items()
+    ]
+    return t(
+        f" По этой разметке {', '.join(offers)} строк.",
+        f" On these labels {', and '.join(offers)} of the rows.",
     )

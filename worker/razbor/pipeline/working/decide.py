@@ -156,13 +156,14 @@ def _doubt(
     rules: Rules, answer: AnswerType, verdict: Verdict, guess: Guess, floor: float | None
 ) -> Reason | None:
     guards = rules.guards
-    if guards.least_familiarity is not None and verdict.familiarity < guards.least_familiarity:
-        return Reason.UNFAMILIAR
     if floor is not None and verdict.lacks_clues and rules.learner.question.review.target is not None:
         floor = max(floor, guards.threshold_without_clues or np.inf)
-    if floor is None or guess.confidence < floor or answer.category(guess.answer) in guards.unreliable:
-        return Reason.LOW_CONFIDENCE
-    return None
+    unsure = floor is None or guess.confidence < floor or answer.category(guess.answer) in guards.unreliable
+    # Most unsure rows are less familiar than the accepted ones, so only a stranger among all labels is called one.
+    least = (unsure and guards.least_usual_familiarity) or guards.least_familiarity
+    if least is not None and verdict.familiarity < least:
+        return Reason.UNFAMILIAR
+    return Reason.LOW_CONFIDENCE if unsure else None
 
 
 def _with_threshold(

@@ -27,6 +27,7 @@ class Fitted:
     unreliable: list[str] = field(default_factory=list)
     threshold_without_clues: float | None = None
     levels: Sequence[Level] = ()
+    least_usual_familiarity: float | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ def fitted(connection: Connection, version: Version) -> dict[int, Fitted]:
             summary.unreliable,
             summary.threshold_without_clues,
             summary.levels,
+            summary.least_usual_familiarity,
         )
     return parts
 
