@@ -87,7 +87,8 @@ def test_a_rate_that_cannot_be_kept_accepts_nothing_and_offers_another(client, n
     client.learn(task, noisy)
     report = client.report(task.name)
     assert report.task.threshold is None
-    assert f"support max_error {report.calibration.offered_error:g}" in report.task.advice
+    offer = report.calibration
+    assert f"max_error {offer.offered_error:g} would accept {offer.offered_share:.0%}" in report.task.advice
 
 
 def test_unknown_labels_are_reported_with_their_lines(idle_client, new_task):
