@@ -63,6 +63,7 @@ def requests_about(things):
         "POST /review/{review}/ranking": ({}, answer),
         "POST /review/registry": ({}, task | {"words": "яма"}),
         "GET /v1/history": (row, None),
+        "GET /v1/explanation": (row, None),
         "POST /v1/corrections": ({}, row),
         "POST /v1/jobs": ({}, task | {"rows": ["яма"]}),
         "POST /v1/jobs/file": (task | upload, {"text": "яма"}),
@@ -135,6 +136,7 @@ def test_an_admin_meets_the_secrets_on_the_same_walk(office, admin):
     telling = {route for route, (_, text) in walk(admin, office[2], reading).items() if SECRET in text}
     assert telling >= {
         *(f"GET /v1/{path}" for path in ("status", "history", "jobs/{job}/results", "jobs/{job}/export")),
+        "GET /v1/explanation",
         "POST /v1/reviews/{review}/renew",
     }
 

@@ -9,6 +9,7 @@ from razbor.cli import arguments as arg
 from razbor.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
+    from razbor.contracts.labels import Mended
     from razbor.contracts.result import Answer
 
 app = typer.Typer()
@@ -20,6 +21,7 @@ Token = Annotated[str, typer.Option(help="The token that `claim` printed.")]
 RowId = Annotated[str, typer.Argument(help="The row's id, as its producer sent it.", metavar="ID")]
 InJob = Annotated[int | None, typer.Option("--job", help="Needed if several jobs have this id.")]
 AtPosition = Annotated[int | None, typer.Option(help="Needed if the job has this id twice; from 0.")]
+OneQuestion = Annotated[str | None, typer.Option(help="In a form, the one question that is meant.")]
 
 
 @review.callback(invoke_without_command=True)
@@ -80,14 +82,14 @@ def correct(
         list[str] | None,
         typer.Argument(help="The right answer, or QUESTION=KEY for each; leave it out to ask for a review."),
     ] = None,
-    question: Annotated[str | None, typer.Option(help="In a form, the one question that is meant.")] = None,
+    question: OneQuestion = None,
     comment: Annotated[str | None, typer.Option(help="Why; the reviewer sees it.")] = None,
     task: arg.OneTask = None,
     job: InJob = None,
     position: AtPosition = None,
     by: Reviewer = None,
 ) -> None:
-    """Send back a misrouted row, with the right answer or for review."""
+    """Send back a misrouted row, with the right answer or for review; or mend an imported label."""
     from razbor import Client
 
     name = arg.task_filter(task)
@@ -102,11 +104,22 @@ def correct(
             job=job,
             position=position,
         )
+    if event.type == "mended":
+        say(_of_label(event))
+        return
     if answer and len(answer) > 1:
         say(f"Row {row_id} of job {event.job} has the answers {', '.join(answer)}.")
         return
     now = f"has the answer {event.answer}" if event.answer else "is in review"
     say(f"Row {row_id} of job {event.job} {now}{f' for {event.question}' if event.question else ''}.")
+
+
+def _of_label(mended: "Mended") -> str:
+    label = f"No row has the id {mended.id}. Its imported label in task {mended.task}"
+    if mended.former == mended.answer:
+        return f"{label} has the answer {_worded(mended.answer)} already."
+    before = "" if mended.former is None else f" from {_worded(mended.former)}"
+    return f"{label} was mended{before} to {_worded(mended.answer)}."
 
 
 def _given(answers: list[str]) -> "Answer":

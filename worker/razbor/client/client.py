@@ -4,6 +4,8 @@ import copy
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 from razbor.client.definitions import Definitions, RowsLike, TaskLike, given_from
@@ -12,23 +14,24 @@ from razbor.client.job import Job
 from razbor.client.keys import Keys
 from razbor.client.registry import Registry
 from razbor.client.reviews import Reviews
+from razbor.client.rows import RowsById
 from razbor.client.session import Session
 from razbor.contracts import queues
+from razbor.contracts.doubts import Doubts
 from razbor.contracts.job import Delivery, Lane
 from razbor.contracts.keys import EVERYTHING, Reach
-from razbor.contracts.labels import Correction, Imported, RowName
+from razbor.contracts.labels import Imported
 from razbor.contracts.metrics import Metrics
 from razbor.contracts.overview import Overview, WorkerStatus
 from razbor.contracts.purge import Purge, Purged
 from razbor.contracts.report import Calibration, Report, RuJevCalibration
-from razbor.contracts.result import Answer, Event, FeedPage, FeedQuery
+from razbor.contracts.result import FeedPage, FeedQuery
 from razbor.contracts.settings import Settings
 from razbor.contracts.task import Task, TaskVersion
 from razbor.contracts.validation import parse
 from razbor.pipeline.jobs import feed, following, submit
 from razbor.pipeline.learning import calibrations, importing
 from razbor.pipeline.learning.history import Use
-from razbor.pipeline.reviews import corrections
 from razbor.pipeline.status import metrics, overview
 from razbor.pipeline.tasks import versions as tasks
 from razbor.store.catalog import tasks as stored_tasks
@@ -36,7 +39,7 @@ from razbor.store.learning import calibrations as stored_calibrations
 from razbor.store.learning import fits
 
 
-class Client:
+class Client(RowsById):
     """Safe to share between threads. With no URLs set, it runs the private servers until it is closed.
 
     `own_workers` says whether it may start workers when none are running; by default, only with the
@@ -161,7 +164,7 @@ class Client:
         """Import labelled rows, and have a worker fit a calibration.
 
         Pass `train_only` for rows that were picked by hand: they train, and set no threshold. Pass
-        `relabelled` if rows imported under other options were all checked against today's.
+        `relabelled` if all rows were checked again, against today's options. Otherwise a changed answer is a mend.
         """
         version = self._version(task)
         table = self.definitions.table(version.task, rows, labelled=True)
@@ -204,6 +207,16 @@ class Client:
     def report(self, task: TaskLike) -> Report:
         return overview.report(self._database, self._stored(task).id)
 
+    def doubts(self, task: TaskLike, output: PathLike[str] | str | None = None) -> Doubts:
+        """The labels that deserve a second look. `output` gets them as a file that `learn` takes back."""
+        from razbor.files.doubts_file import write_doubts
+        from razbor.pipeline.learning.doubts import doubts
+
+        found = doubts(self._database, self._stored(task), self._reach, self.session.settings.embedder)
+        if output is not None:
+            write_doubts(Path(output), found)
+        return found
+
     def calibrations(self, task: TaskLike) -> list[Calibration]:
         version = self._stored(task)
         with self._database.transaction() as connection:
@@ -226,35 +239,6 @@ class Client:
 
     def export_calibration(self, task: TaskLike) -> dict[str, Any]:
         return calibrations.export_file(self._database, self._stored(task)).model_dump()
-
-    def correct(
-        self,
-        row_id: str,
-        answer: Answer | None = None,
-        *,
-        by: str = "correction",
-        question: str | None = None,
-        comment: str | None = None,
-        task: str | None = None,
-        job: int | None = None,
-        position: int | None = None,
-    ) -> Event:
-        """Send a row back by the producer's id: with the right answer or, with none, for review.
-
-        In a form, give a mapping by question, or name the one `question`. With neither, all of them go back.
-        """
-        given = {"id": row_id, "task": task, "job": job, "position": position}
-        correction = parse(
-            Correction, given | {"answer": answer, "question": question, "comment": comment}, "The correction"
-        )
-        return corrections.correct(self._database, correction, by, self._reach)
-
-    def history(
-        self, row_id: str, *, task: str | None = None, job: int | None = None, position: int | None = None
-    ) -> list[Event]:
-        """Everything that happened to a row, and who did it."""
-        given = {"id": row_id, "task": task, "job": job, "position": position}
-        return corrections.history(self._database, parse(RowName, given, "The row"), self._reach)
 
     def feed(
         self,

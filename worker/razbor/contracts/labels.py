@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from razbor.contracts import limits
+from razbor.contracts.result import Answer
 from razbor.contracts.validation import Name, as_text
 
 # Longer than an option's words: a command line gives an object as JSON text.
@@ -28,6 +29,7 @@ class Imported(BaseModel):
     rows: int
     distinct: int = Field(description="Labelled texts, repeats counted once.")
     changed: int = Field(description="Those that were new, or had another answer, date or use before.")
+    mended: int = Field(default=0, description="Those of them whose earlier answer was corrected.")
     disputed: int = Field(description="Texts given with several answers; the commonest was kept.")
     unlabelled: int
     skipped: int = Field(description="Rows that could not be read, or had an unknown label.")
@@ -57,3 +59,13 @@ class Correction(RowName):
     comment: Annotated[
         str | None, StringConstraints(max_length=limits.COMMENT_CHARACTERS), BeforeValidator(as_text)
     ] = None
+
+
+class Mended(BaseModel):
+    """What a correction did to an imported label. It has no row, and so no event."""
+
+    type: Literal["mended"] = "mended"
+    task: str
+    id: str
+    answer: Answer = Field(description="In a form, by question.")
+    former: Answer | None = Field(description="The same as `answer` if nothing had to change.")

@@ -157,17 +157,20 @@ def _by_request(
 
 
 def _not_replaced(facts: list[Fact], clue_columns: Sequence[str]) -> list[Fact]:
-    """Of one text. An import replaces what earlier ones said of it with the same clues, or with fewer."""
+    """Of one text. An import replaces what earlier ones said of it with the same clues, or with fewer.
+
+    A mend replaces nothing, so the answer that was drawn still stands beside it.
+    """
     clues = [frozenset(own for own in (fact.clues or {}).items() if own[0] in clue_columns) for fact in facts]
     imported: dict[frozenset[tuple[str, str]], datetime] = {}
     for fact, own in zip(facts, clues, strict=True):
-        if fact.job_id is None and fact.stored_at:
+        if fact.job_id is None and fact.stored_at and fact.source != "correction":
             imported[own] = max(fact.stored_at, imported.get(own, fact.stored_at))
-    last = {own: max(at for other, at in imported.items() if own <= other) for own in imported}
     return [
         fact
         for fact, own in zip(facts, clues, strict=True)
-        if fact.job_id is not None or fact.stored_at == last.get(own)
+        if fact.job_id is not None
+        or not any(fact.stored_at and at > fact.stored_at and own <= other for other, at in imported.items())
     ]
 
 

@@ -9,11 +9,14 @@ from sqlalchemy import Connection
 
 from razbor.contracts.labels import Imported, Unfair
 from razbor.contracts.table import NO_COLUMN, Table
+from razbor.files.doubts_file import recognised
 from razbor.kinds.answer import AnswerType
 from razbor.labels.facts import Fact, text_digest
-from razbor.labels.fairness import Counts, Terms, labels_of
+from razbor.labels.fairness import Counts, labels_of
+from razbor.labels.imports import Earlier, is_mend
+from razbor.pipeline.learning import mending
 from razbor.pipeline.learning.history import Use, read_labels
-from razbor.pipeline.learning.task_labels import labels_for, terms_of
+from razbor.pipeline.learning.task_labels import terms_of
 from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
@@ -22,7 +25,15 @@ from razbor.store.learning import calibrations, fits, labels
 
 def import_labels(database: Database, version: Version, table: Table, use: Use) -> Imported:
     """Store what the rows bring anew, and ask for a fit if there is any."""
+    table, of_doubts = recognised(table)
+    if of_doubts:
+        accounts = mending.import_doubts(database, version, table, use)
+    else:
+        accounts = _import_history(database, version, table, use)
+    return _of_form(version, accounts) if version.task.is_form else accounts[0]
 
+
+def _import_history(database: Database, version: Version, table: Table, use: Use) -> list[Imported]:
     def not_stored(answer: AnswerType, answers: Collection[str]) -> set[str]:
         with database.transaction() as connection:
             return answer.unknown(connection, version.task_id, answers)
@@ -32,28 +43,24 @@ def import_labels(database: Database, version: Version, table: Table, use: Use) 
     with database.transaction() as connection:
         new = []
         for learner, (facts, account) in zip(version.learners, read, strict=True):
-            own, account.changed = _news(
-                connection, version, learner, facts, relabelled=use.relabelled, keep_dates=keep_dates
+            new += _news(
+                connection, version, learner, facts, account, relabelled=use.relabelled, keep_dates=keep_dates
             )
-            new += own
-        if new:
-            labels.add(connection, version.task_id, new)
-            labels.note_changes(connection, version.task_id, len(new))
-        now, changed = tasks.version(connection, version.id), any(account.changed for _, account in read)
-        if changed or now.fit_error or _lacks_guards(connection, now):
+        mending.store(connection, version, new, changed=any(account.changed for _, account in read))
+        now = tasks.version(connection, version.id)
+        if not now.fit_owed and (now.fit_error or _lacks_guards(connection, now)):
             fits.want(connection, version.id)
-        live = tasks.published(connection, version.task.name)
-        if changed and live is not None and live.id != version.id:
-            # Its labels changed too, and may not have grown enough for its own schedule to notice.
-            fits.want(connection, live.id)
     for learner, (facts, account) in zip(now.learners, read, strict=True):
         with database.transaction() as connection:
-            stored, texts = (
-                labels_for(connection, now, learner, content=False),
-                {fact.digest for fact in facts},
-            )
-        account.unfair = Counts.of([label for label in stored if label.digest in texts]).unfair
-    return _of_form(now, [account for _, account in read]) if now.task.is_form else read[0][1]
+            stored = labels.facts(connection, now.task_id, learner.question_id, content=False)
+            terms = terms_of(connection, now, learner, labels.seen(connection, now))
+        # The cause that matters is that of the answer which was drawn, and not that of its mend.
+        found, texts = (
+            labels_of([own for own in stored if not is_mend(own)], terms),
+            {own.digest for own in facts},
+        )
+        account.unfair = Counts.of([label for label in found if label.digest in texts]).unfair
+    return [account for _, account in read]
 
 
 def _of_form(version: Version, accounts: Sequence[Imported]) -> Imported:
@@ -61,7 +68,7 @@ def _of_form(version: Version, accounts: Sequence[Imported]) -> Imported:
     unfair: Counter[Unfair] = Counter()
     for account in accounts:
         unfair |= Counter(account.unfair)
-    counts = ("changed", "disputed", "unlabelled", "skipped")
+    counts = ("changed", "mended", "disputed", "unlabelled", "skipped")
     return max(accounts, key=lambda own: own.distinct).model_copy(
         update={
             **{name: max(getattr(own, name) for own in accounts) for name in counts},
@@ -83,66 +90,21 @@ def _news(
     version: Version,
     learner: Learner,
     read: list[Fact],
+    account: Imported,
     *,
     relabelled: bool,
     keep_dates: bool,
-) -> tuple[list[Fact], int]:
-    """The facts to add, and the number of texts whose label they change."""
+) -> list[Fact]:
+    """The facts to add. The `account` learns what they change."""
     stored = labels.facts(connection, version.task_id, learner.question_id, content=False)
-    imported = [fact for fact in stored if fact.job_id is None]
-    known_ids = {(fact.digest, fact.external_id) for fact in imported}
-    by_clues = Terms(clue_columns=version.task.clue_columns)
-    earlier = {label.key: label for label in labels_of(imported, by_clues)}
-    by_text = {label.digest: label for label in earlier.values()}
-    same_question = terms_of(connection, version, learner).same_question or ()
-    new: list[Fact] = []
-    changed = 0
-    for label in labels_of(read, by_clues):
-        facts = [
-            fact._replace(version_id=version.id, question_id=learner.question_id) for fact in label.requests
-        ]
-        if (old := earlier.get(label.key) or by_text.get(label.digest)) is not None:
-            before = old.fact if keep_dates else old.fact._replace(dated=None)
-            checked = relabelled or before.version_id in same_question
-            facts = _restated(facts, before, checked=checked, same=old.answer == label.answer)
-            said = _said(facts, label.answer, same_question)
-            if old.key == label.key and said == _said(old.requests, old.answer, same_question):
-                unknown_id = any(
-                    fact.external_id and (fact.digest, fact.external_id) not in known_ids for fact in facts
-                )
-                new += facts if unknown_id else []
-                continue
-        new += facts
-        changed += 1
-    unsorted = {old.digest for old in earlier.values() if old.fact.source == "history"}
-    sorted_texts = _sorted_texts(connection, learner, {fact.digest for fact in new if fact.chance} - unsorted)
-    return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in new], changed
-
-
-def _restated(facts: list[Fact], before: Fact, *, checked: bool, same: bool) -> list[Fact]:
-    """A text imported before keeps its draw, its date if it has no other, and the options that it was checked against.
-
-    Otherwise mending a few rows under new options would vouch for all, or make a sample of those few.
-    """
-    return [
-        fact._replace(
-            chance=before.chance if fact.source == before.source else fact.chance,
-            blind=before.blind if same else fact.blind and before.blind,
-            dated=fact.dated or before.dated,
-            version_id=fact.version_id if checked else before.version_id,
-        )
-        for fact in facts
-    ]
-
-
-def _said(facts: Sequence[Fact], answer: str, same_question: Collection[int]) -> tuple[object, ...]:
-    """What an import says of a text, as far as its label goes."""
-    return (
-        answer,
-        facts[-1].source,
-        facts[-1].version_id in same_question,
-        max((own.dated for own in facts if own.dated), default=None),
-    )
+    earlier = Earlier(stored, terms_of(connection, version, learner))
+    read = [fact._replace(version_id=version.id, question_id=learner.question_id) for fact in read]
+    news = earlier.news(read, relabelled=relabelled, keep_dates=keep_dates)
+    account.changed, account.mended = news.changed, news.mended
+    account.notes += mending.notes(news.mended, news.outdated)
+    drawn = {fact.digest for fact in news.facts if fact.chance}
+    sorted_texts = _sorted_texts(connection, learner, drawn - earlier.history)
+    return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in news.facts]
 
 
 def _sorted_texts(connection: Connection, learner: Learner, digests: set[UUID]) -> set[UUID]:

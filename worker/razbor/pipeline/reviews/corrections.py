@@ -19,11 +19,11 @@ from razbor.store.reviewing import reviews
 def correct(database: Database, correction: Correction, by: str, reach: Reach) -> Event:
     """Give a decided row other answers, or send it back for review. Returns the latest event of those questions."""
     with database.transaction() as connection:
-        job_id, position = _locate(connection, correction, reach)
+        job_id, position = locate(connection, correction, reach)
         job = jobs.by_id(connection, job_id, lock=True)
         reviews.lock_rows(connection, job_id, [position])
         # It may have been routed away while this waited for the locks.
-        _locate(connection, correction.model_copy(update={"job": job_id, "position": position}), reach)
+        locate(connection, correction.model_copy(update={"job": job_id, "position": position}), reach)
         case = Case.load(connection, job.version_id, job_id, position)
         if correction.question is None:
             meant = _routing_slots(connection, case.version, reach) or list(range(len(case.decisions)))
@@ -58,9 +58,14 @@ def correct(database: Database, correction: Correction, by: str, reach: Reach) -
         return [event for event in feed.history(connection, job_id, position) if event.question in names][-1]
 
 
+def has_row(database: Database, row: RowName, reach: Reach) -> bool:
+    with database.transaction() as connection:
+        return bool(_find(connection, row, reach))
+
+
 def history(database: Database, row: RowName, reach: Reach) -> list[Event]:
     with database.transaction() as connection:
-        return feed.history(connection, *_locate(connection, row, reach))
+        return feed.history(connection, *locate(connection, row, reach))
 
 
 def _routing_slots(connection: Connection, version: Version, reach: Reach) -> list[int]:
@@ -71,10 +76,13 @@ def _routing_slots(connection: Connection, version: Version, reach: Reach) -> li
     return [learner.slot for learner in version.learners if learner.question_id in routing]
 
 
-def _locate(connection: Connection, wanted: RowName, reach: Reach) -> tuple[int, int]:
+def _find(connection: Connection, wanted: RowName, reach: Reach) -> list[tuple[int, int]]:
     task_id = None if wanted.task is None else tasks.current(connection, wanted.task, reach).task_id
-    found = rows.find(connection, reach, wanted.id, task_id, wanted.job, wanted.position)
-    if not found:
+    return rows.find(connection, reach, wanted.id, task_id, wanted.job, wanted.position)
+
+
+def locate(connection: Connection, wanted: RowName, reach: Reach) -> tuple[int, int]:
+    if not (found := _find(connection, wanted, reach)):
         raise NotFoundError(f"There is no row with the id {wanted.id!r}.")
     if len(found) > 1:
         places = "; ".join(f"job {job}, position {position}" for job, position in found)

@@ -68,6 +68,29 @@ def facts(
     return list(map(Fact._make, found.all()))
 
 
+def imported_as(connection: Connection, external_id: str, task_id: int | None) -> list[tuple[str, UUID]]:
+    """The task's name and the text's digest of a few labels that were imported under this id."""
+    found = run(
+        connection,
+        """SELECT DISTINCT t.name, l.digest FROM labels l JOIN tasks t ON t.id = l.task_id
+           WHERE l.external_id = :id AND l.job_id IS NULL AND t.id = coalesce(:task, t.id) ORDER BY 1 LIMIT 10""",
+        id=external_id,
+        task=task_id,
+    )
+    return [(name, digest) for name, digest in found]
+
+
+def row_ids(connection: Connection, task_id: int) -> dict[tuple[int | None, int | None], str]:
+    """By job and position, the producer's ids of the rows that people have answered."""
+    found = run(
+        connection,
+        """SELECT job_id, position, r.external_id FROM labels l JOIN rows r USING (job_id, position)
+           WHERE l.task_id = :task AND r.external_id IS NOT NULL""",
+        task=task_id,
+    )
+    return {(job_id, position): own for job_id, position, own in found}
+
+
 def sorted_rows(connection: Connection, question_id: int) -> Iterator[Sequence[Any]]:
     """Pages of the newest rows that a threshold of the question has accepted, or passed on as unsure."""
     return pages(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import Connection
 
@@ -17,6 +18,18 @@ _LEAST_SHARE = 0.25
 
 def labels_like(connection: Connection, question_id: int, job_id: int, position: int) -> Sequence[Any]:
     """Text, options and answer of the question's nearest labels, the nearest first."""
+    found = _nearest(connection, question_id, job_id, position, loosely=False)
+    return [(own.text, own.options, own.answer) for own in found]
+
+
+def digests_like(connection: Connection, question_id: int, job_id: int, position: int) -> list[UUID]:
+    """Of a few dozen labelled texts that share any word with the row, for the caller to rank."""
+    return [own.digest for own in _nearest(connection, question_id, job_id, position, loosely=True)]
+
+
+def _nearest(
+    connection: Connection, question_id: int, job_id: int, position: int, *, loosely: bool
+) -> Sequence[Any]:
     # Under a LIMIT the planner hopes for early luck in a scan, and would stem every label.
     run(connection, "SET LOCAL enable_seqscan = off")
     return run(
@@ -37,10 +50,15 @@ def labels_like(connection: Connection, question_id: int, job_id: int, position:
         shared AS (
             SELECT id, sum(weight) AS weight FROM hits GROUP BY id
             -- One shared word is chance, unless the row has hardly more.
-            HAVING count(*) >= least(2, (SELECT count(*) - 1 FROM words)) AND (count(*) > 2
+            HAVING :loosely OR count(*) >= least(2, (SELECT count(*) - 1 FROM words)) AND (count(*) > 2
                 OR sum(weight) >= :share * (SELECT sum(weight) FROM (SELECT DISTINCT lexeme, weight FROM hits) w))
             ORDER BY 2 DESC, id DESC LIMIT :candidates)
-        SELECT text, options, answer FROM (
+        -- A later answer to the text, such as a mend, may not be among the hits.
+        SELECT digest, text, options, (
+            SELECT answer FROM labels WHERE (task_id, digest) = (distinct_texts.task_id, distinct_texts.digest)
+              AND question_id = :question AND (job_id, position) IS DISTINCT FROM (:job, :position)
+            ORDER BY id DESC LIMIT 1) AS answer
+        FROM (
             SELECT DISTINCT ON (digest) l.*, weight / sqrt(10 + length({LABEL_WORDS})) AS nearness
             FROM shared CROSS JOIN LATERAL (SELECT * FROM labels WHERE id = shared.id LIMIT 1) l
             WHERE question IS NOT DISTINCT FROM (SELECT question FROM own)
@@ -54,4 +72,5 @@ def labels_like(connection: Connection, question_id: int, job_id: int, position:
         common=_COMMON,
         share=_LEAST_SHARE,
         candidates=_CANDIDATES,
+        loosely=loosely,
     ).all()

@@ -1,0 +1,1 @@
+"""What the other labels say of each label."""
