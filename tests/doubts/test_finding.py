@@ -51,6 +51,20 @@ def test_a_label_that_was_checked_and_kept_is_not_doubted_again(quiet, new_task)
     assert [own.id for own in quiet.doubts(task.name).lines] == ["0-1"]
 
 
+def test_after_an_option_is_added_the_old_labels_that_are_like_it_come_first(quiet, new_task):
+    task, lifts = new_task(**PLAIN, review={}), requests(8, seed=1, keys=("lifts",))
+    quiet.learn(task, requests(300) + [row | {"label": "heating"} for row in lifts], wait=False)
+    wider = task.changed(options=OPTIONS | {"lifts": "лифты"})
+    quiet.learn(wider, requests(5, seed=2, keys=("lifts",)), train_only=True, wait=False)
+    lines = quiet.doubts(task.name).lines[:8]
+    assert {(own.id, own.why, own.suggested) for own in lines} == {
+        (row["id"], "may belong to a new option", "lifts") for row in lifts
+    }
+    quiet.learn(wider, edited(lines, **{"1-0": {"label": "lifts"}, "1-1": {"keep": "x"}}), wait=False)
+    left = {own.id for own in quiet.doubts(task.name).lines if own.why == lines[0].why}
+    assert left & {row["id"] for row in lifts} == {row["id"] for row in lifts[2:]}
+
+
 def test_two_options_that_mean_the_same_are_named_as_a_pair(quiet, new_task):
     task = new_task(**PLAIN, options=OPTIONS | {"litter": "уборка"})
     rows = [

@@ -16,7 +16,9 @@ class Doubt(BaseModel):
     question: str | None = Field(description="Null unless the task has `questions`.")
     label: str
     suggested: str
-    confidence: float | None = Field(description="In `suggested`, by the other labels.")
+    confidence: float | None = Field(
+        description="In `suggested`, by the other labels. Null for a new option."
+    )
     why: Why
     answers: str | None = Field(description="If they conflict: all that the text was given, and how often.")
     keep: str | None = Field(default=None, description="Any mark says that the label is right.")

@@ -89,7 +89,10 @@ class Earlier:
                     changed |= mend is not None or _drawn_answers(label) != _drawn_answers(old)
                 if changed or self._brings_ids(facts):
                     news.facts += facts
-                    news.facts += [] if relabelled or mend is None else [mend_of(label.fact, mend.answer)]
+                    if mend is not None and not relabelled:
+                        news.facts.append(
+                            mend_of(facts[-1]._replace(version_id=mend.version_id), mend.answer)
+                        )
                 news.changed += changed
             else:
                 self._add_again(news, label, facts, old, mend, whole=whole)
@@ -115,7 +118,8 @@ class Earlier:
         if restated := changed or self._brings_ids(facts):
             news.facts += facts
         if mends or (restated and (mend is not None or (differs and facts[0].answer != answer))):
-            news.facts.append(mend_of(facts[-1]._replace(version_id=label.fact.version_id), answer))
+            given = label.fact if mends else mend or old.fact
+            news.facts.append(mend_of(facts[-1]._replace(version_id=given.version_id), answer))
         news.changed += changed or mends
         news.mended += mends
 

@@ -22,6 +22,7 @@ from razbor.store.learning.thresholds import Thresholds
 from razbor.store.ledger import jobs, runs
 from razbor.store.ledger.decisions import Decision
 
+_TOUCHED = "a change of the options may touch it"
 _CAUSES: dict[str, str] = {
     Reason.URGENT: "it may be an emergency, and a person sees those whatever the confidence",
     Reason.TRUNCATED: "the text is too long for the model to read to its end",
@@ -48,6 +49,8 @@ class Checked:
     pool: str | None
     threshold: float | None
     titles: Mapping[str, str | None]
+    of_changes: Sequence[float]
+    """The thresholds for rows that a change of options may touch. A decision does not say whether it is one."""
 
     @classmethod
     def of(cls, connection: Connection, case: Case, slot: int, events: Sequence[Event]) -> Self:
@@ -63,7 +66,8 @@ class Checked:
         by_budget = learner.question.review.budget is not None
         threshold = None if waits or by_budget or decision.confidence is None else _floor(then, pool)
         titles = answer_type(learner.question).choices(case.row.options)
-        return cls(learner, decision, summary, None if waits else pool, threshold, titles)
+        of_changes = [value for name, value in then.pool_thresholds.items() if pools.is_of_change(name)]
+        return cls(learner, decision, summary, None if waits else pool, threshold, titles, of_changes)
 
     def checks(self) -> list[Check]:
         decision, question = self.decision, self.learner.question
@@ -109,6 +113,8 @@ class Checked:
             return f"It failed: {decision.reason}." if decision.reason else "It was cancelled."
         if decision.reason is not None:
             cause = _CAUSES.get(decision.reason) or self._shortfall(decision.reason, check)
+            if decision.reason == Reason.UNCONFIRMED and pools.is_of_change(decision.pool):
+                cause = f"{_TOUCHED}, and {cause}"
             said = f"It went to review because {cause}."
         elif check is None:
             said = "The model gave no opinion of it."
@@ -133,6 +139,8 @@ class Checked:
         category = answer_type(self.learner.question).category(check.answer or self.decision.choice or "")
         if category in self.summary.unreliable:
             return f"the answer {category!r} has been wrong too often to be accepted at any confidence"
+        if higher := [own for own in self.of_changes if own > check.confidence]:
+            return f"{_TOUCHED}, and such a row needs a confidence of {min(higher):.3f}"
         needed = self.summary.threshold_without_clues
         return "a column that helps to decide it is empty or has a new value, and such a row " + (
             "is never accepted" if needed is None else f"needs a confidence of {needed:.3f}"
@@ -165,6 +173,8 @@ def _pool(
             pool = pools.rejected_by(first)
         elif event.reason == Reason.RECALLED:
             pool = pools.recalled_by(first)
+        elif event.reason == Reason.UNCONFIRMED:
+            pool = of_run or next(filter(pools.is_of_change, own.of_pools), None)
         else:
             pool = of_run or pools.of_lane(jobs.by_id(connection, case.job_id).lane)
         for step in known:

@@ -8,20 +8,20 @@ from uuid import UUID
 from razbor.contracts.doubts import ConfusedPair, Doubt, Doubts, Why
 from razbor.contracts.errors import ForbiddenError, InputError, NotFoundError
 from razbor.contracts.keys import Reach
-from razbor.kinds.judge import Guess
 from razbor.kinds.options.answers import choice_of
-from razbor.kinds.options.disputes import Disputes, disputes_of
+from razbor.kinds.options.disputes import disputes_of
 from razbor.kinds.options.embedding import embedder_of
 from razbor.labels.fairness import Label
 from razbor.labels.imports import is_confirmed, standing
 from razbor.pipeline.learning.doubt_lines import Ref, title_of
+from razbor.pipeline.learning.second_look import second_look
 from razbor.pipeline.learning.task_labels import labels_by_slot
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
 from razbor.store.learning import labels
 
-Suspects = dict[Why, Sequence[tuple[Label, Guess]]]
-"""By cause: labels, each with its suggested answer, the likeliest first."""
+Suspects = dict[Why, Sequence[tuple[Label, str, float | None]]]
+"""By cause: labels, each with a suggested answer and its probability. A label is listed under its first cause."""
 
 
 def doubts(database: Database, version: Version, reach: Reach, embedder_setting: str) -> Doubts:
@@ -46,7 +46,13 @@ def doubts(database: Database, version: Version, reach: Reach, embedder_setting:
         if not found:
             continue
         disputes = disputes_of(answer, found, version.task.clue_columns, embedder)
-        ranked += _lines(learner, _suspects(disputes), titles, ids)
+        newcomers = second_look(database, version, learner, found, embedder)
+        suspects: Suspects = {
+            "may belong to a new option": [(own.label, own.key, None) for own in newcomers],
+            "likely wrong": [(label, *guess) for label, guess in disputes.wrong if not is_confirmed(label)],
+            "conflicting": [(label, *guess) for label, guess in disputes.conflicting],
+        }
+        ranked += _lines(learner, suspects, titles, ids)
         pairs += [
             ConfusedPair(
                 question=learner.name, first=titles[first], second=titles[second], labels=both, mixed=mixed
@@ -55,11 +61,6 @@ def doubts(database: Database, version: Version, reach: Reach, embedder_setting:
         ]
     lines = [line for _, line in sorted(ranked, key=lambda own: own[0])]
     return Doubts(task=name, labels=sum(map(len, by_slot)), lines=lines, pairs=pairs, options=options)
-
-
-def _suspects(disputes: Disputes) -> Suspects:
-    """A label that has several causes is listed under the first."""
-    return {"likely wrong": disputes.wrong, "conflicting": disputes.conflicting}
 
 
 def _lines(
@@ -71,8 +72,8 @@ def _lines(
     """With each one's rank, by which a form's questions take turns."""
     listed: set[UUID] = set()
     for why, group in suspects.items():
-        for place, (label, guess) in enumerate(group):
-            if label.key in listed or (why == "likely wrong" and is_confirmed(label)):
+        for place, (label, suggested, confidence) in enumerate(group):
+            if label.key in listed:
                 continue
             listed.add(label.key)
             votes = Counter(titles[fact.answer] for fact in standing(label)).most_common()
@@ -83,8 +84,8 @@ def _lines(
                 reads="; ".join(f"{column}: {cell}" for column, cell in (label.clues or {}).items()) or None,
                 question=learner.name,
                 label=titles[label.answer],
-                suggested=titles[guess.answer],
-                confidence=round(guess.confidence, 3),
+                suggested=titles[suggested],
+                confidence=confidence and round(confidence, 3),
                 why=why,
                 answers="; ".join(f"{own} ({times})" for own, times in votes) if len(votes) > 1 else None,
                 razbor_ref=str(Ref.of(learner.question_id, label.key, titles[label.answer])),

@@ -40,12 +40,12 @@ def _import_history(database: Database, version: Version, table: Table, use: Use
 
     read = read_labels(version.task, table, replace(use, for_threshold=True), not_stored)
     keep_dates = table.names.date != NO_COLUMN
+    new = []
+    for learner, (facts, account) in zip(version.learners, read, strict=True):
+        new += _news(
+            database, version, learner, facts, account, relabelled=use.relabelled, keep_dates=keep_dates
+        )
     with database.transaction() as connection:
-        new = []
-        for learner, (facts, account) in zip(version.learners, read, strict=True):
-            new += _news(
-                connection, version, learner, facts, account, relabelled=use.relabelled, keep_dates=keep_dates
-            )
         mending.store(connection, version, new, changed=any(account.changed for _, account in read))
         now = tasks.version(connection, version.id)
         if not now.fit_owed and (now.fit_error or _lacks_guards(connection, now)):
@@ -86,7 +86,7 @@ def _lacks_guards(connection: Connection, version: Version) -> bool:
 
 
 def _news(
-    connection: Connection,
+    database: Database,
     version: Version,
     learner: Learner,
     read: list[Fact],
@@ -96,14 +96,18 @@ def _news(
     keep_dates: bool,
 ) -> list[Fact]:
     """The facts to add. The `account` learns what they change."""
-    stored = labels.facts(connection, version.task_id, learner.question_id, content=False)
-    earlier = Earlier(stored, terms_of(connection, version, learner))
+    with database.transaction() as connection:
+        terms = terms_of(connection, version, learner)
+        stored = labels.facts(connection, version.task_id, learner.question_id, content=False)
+    # Outside any transaction: Postgres ends one that idles, and a large history takes a while.
+    earlier = Earlier(stored, terms)
     read = [fact._replace(version_id=version.id, question_id=learner.question_id) for fact in read]
     news = earlier.news(read, relabelled=relabelled, keep_dates=keep_dates)
     account.changed, account.mended = news.changed, news.mended
     account.notes += mending.notes(news.mended, news.outdated)
     drawn = {fact.digest for fact in news.facts if fact.chance}
-    sorted_texts = _sorted_texts(connection, learner, drawn - earlier.history)
+    with database.transaction() as connection:
+        sorted_texts = _sorted_texts(connection, learner, drawn - earlier.history)
     return [fact._replace(chance=0) if fact.digest in sorted_texts else fact for fact in news.facts]
 
 

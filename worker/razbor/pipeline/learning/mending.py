@@ -110,7 +110,8 @@ class _Edits:
             self._unknown.append(f"unknown label {typed[:80]!r} on line {record.line}")
         elif key == label.answer:
             kept = str(intake.as_label(cells.get("keep")) or "").casefold() not in _NO_MARK
-            if kept and as_written and not is_confirmed(label):
+            again = is_confirmed(label) and label.fact.version_id == self._learner.version_id
+            if kept and as_written and not again:
                 self._mend(label, key)
         elif not as_written and any(is_mend(fact) and fact.answer == key for fact in label.requests):
             self._outdated += 1
