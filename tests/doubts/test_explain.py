@@ -4,6 +4,7 @@ import uuid
 import pytest
 from sqlalchemy import text
 
+from completions import FIELDS, readings
 from doubts.noise import PLAIN
 from forms.city import filled, form
 from guards.office import NO_AUDITS, answer
@@ -129,6 +130,16 @@ def test_a_form_explains_each_question_and_weighs_the_columns_that_it_reads(clie
     assert "Words for: район: московский" in razbor(shared_settings, *command).stdout
     printed = json.loads(razbor(shared_settings, *command, "--question", "crew", "--json").stdout)
     assert [own["answer"] for own in printed["questions"]] == ["south"]
+
+
+def test_a_response_has_its_fields_and_a_name_its_candidates(client):
+    fields = Task(name=uuid.uuid4().hex, type="extraction", fields=FIELDS, review={"min_confidence": 0})
+    (own,) = explained(client, fields, "", response=readings(1)[0]["response"])
+    assert (tuple(own.fields), own.checks[0].cleared, own.words_for) == (FIELDS, True, [])
+    names = Task(name=uuid.uuid4().hex, type="match", review={"min_confidence": 0})
+    client.registry.update(names, [{"id": key, "name": "Лесков Олег"} for key in "ab"])
+    (own,) = explained(client, names, "Лесков Олег")
+    assert (set(own.probabilities), "several entries fit" in own.why) == ({"a", "b", "none"}, True)
 
 
 def test_a_row_that_is_queued_or_has_failed_says_so(client, quiet, new_task):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from razbor.contracts.doubts import Doubt, Doubts
+from razbor.contracts.doubts import Doubt, Doubts, Why
 from razbor.contracts.errors import InputError
 from razbor.contracts.table import Table, fold
 from razbor.files.blame import about_file
@@ -74,7 +74,7 @@ def recognised(table: Table) -> tuple[Table, bool]:
     records = iter(table.records)
     first = list(islice(records, 1))
     names = {fold(str(name)) for name in chain(table.columns, *(record.cells for record in first))}
-    if names >= {"suggested", "why"} and fold(REF) not in names:
+    if fold(REF) not in names and any(record.cells.get("why") in get_args(Why) for record in first):
         raise InputError(
             f"This is a file from `razbor doubts` without its column {REF!r}, by which a line finds its label. "
             "Write the file again, and keep that column."
