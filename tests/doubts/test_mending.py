@@ -11,6 +11,7 @@ from razbor.kinds.intake import Checked
 from razbor.labels.facts import fact_about
 from razbor.labels.fairness import Terms
 from razbor.labels.imports import Earlier
+from razbor.store.reviewing import similar
 from samples import requests
 
 OTHERS = requests(5, seed=1)
@@ -75,6 +76,17 @@ def test_train_only_takes_mended_rows_out_of_the_sample_only_with_their_history(
     assert stored(quiet, task)["pit"] == ("roads", "roads", False)
     quiet.learn(task, history("roads"), wait=False)
     assert stored(quiet, task)["pit"] == ("roads", "waste", True)
+
+
+def test_a_reviewer_is_shown_a_similar_request_with_its_mended_answer(quiet, task):
+    quiet.correct("pit", "roads", task=task.name)
+    job, (learner,) = quiet.submit(task, ["асфальт, яма"]), quiet.definitions.stored(task.name).learners
+    with quiet.session.database.transaction() as connection:
+        assert similar.labels_like(connection, learner.question_id, job.id, 0)[0] == (
+            "яма и асфальт",
+            None,
+            "roads",
+        )
 
 
 def test_a_renamed_key_is_no_mend():

@@ -40,6 +40,8 @@ def doubts(
     causes = Counter(line.why for line in found.lines)
     counted = ", ".join(f"{count:,} {why}" for why, count in causes.items()) or "none in doubt"
     say(f"{found.labels:,} labels: {counted}.")
+    if causes["likely wrong"]:
+        say("Some of those are only hard for the model. Work from the top, and stop when most are right.")
     if as_json:
         print(found.model_dump_json())
     else:

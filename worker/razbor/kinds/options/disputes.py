@@ -17,8 +17,8 @@ from razbor.kinds.options.embedding import clues_of, label_texts, vectors_of
 from razbor.labels.fairness import Label
 from razbor.labels.imports import standing
 
-# Of a pair's labels: how many must be mixed, and what share.
-_LEAST_MIXED, _LEAST_SHARE = 4, 0.05
+# How many of a pair's labels must be mixed: a number, and a share of the rarer option's.
+_LEAST_MIXED, _LEAST_SHARE = 4, 0.25
 # A small pair's share is drawn towards nothing, as if it had so many more labels that are not mixed.
 _CAUTION = 20
 
@@ -112,7 +112,8 @@ def _pairs(
     pairs = [
         Mixed(one, other, sizes[one] + sizes[other], mixed[one, other] + mixed[other, one])
         for one, other in sorted({(min(pair), max(pair)) for pair in mixed if pair[0] != pair[1]})
-        if (mixed[one, other] and mixed[other, one]) or (one, other) in by_people
+        if min(mixed[one, other], mixed[other, one]) > 1 or (one, other) in by_people
     ]
-    telling = [own for own in pairs if own.mixed >= max(_LEAST_MIXED, _LEAST_SHARE * own.labels)]
+    rarer = {own: min(sizes[own.first], sizes[own.second]) for own in pairs}
+    telling = [own for own in pairs if own.mixed >= max(_LEAST_MIXED, _LEAST_SHARE * rarer[own])]
     return sorted(telling, key=lambda own: -own.mixed / (own.labels + _CAUTION))
