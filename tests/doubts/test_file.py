@@ -10,6 +10,7 @@ from razbor import read_table
 from razbor.contracts.errors import InputError
 from razbor.files.formats import FORMATS
 from samples import requests
+from trees.forest import PARENTS, in_tree, tree_task
 
 AWKWARD = {
     "formula": "=1+1 яма асфальт",
@@ -65,6 +66,20 @@ def test_a_csv_that_excel_has_sorted_trimmed_and_saved_finds_its_labels(quiet, t
         writer.writerows(line | {"id": line["id"].lstrip("0"), "label": line["suggested"]} for line in kept)
     quiet.learn(task, file, wait=False)
     assert answers(quiet, task) == ["waste", "roads", "roads"]
+
+
+def test_the_file_opens_for_a_task_that_names_its_own_label_columns(quiet, tmp_path):
+    task = tree_task(column=["Раздел", "Тема"])
+    rows = [*in_tree(100, vague=0), {"id": "wrong", "text": "лифт кабина подъезд этаж", "label": "roads"}]
+    history = [
+        {"id": own["id"], "text": own["text"], "Раздел": PARENTS[own["label"]], "Тема": own["label"]}
+        for own in rows
+    ]
+    quiet.learn(task, history, wait=False)
+    quiet.doubts(task.name, file := tmp_path / "doubts.csv")
+    file.write_text(file.read_text("utf-8").replace("улицы › ремонт дорог", "жильё / лифты"), "utf-8")
+    assert quiet.learn(task, file, wait=False).mended == 1
+    assert stored(quiet, task)["wrong"] == ("lifts", "roads", True)
 
 
 def test_an_old_file_undoes_no_later_mend(quiet, task):
