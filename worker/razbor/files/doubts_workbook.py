@@ -9,7 +9,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from razbor.contracts.doubts import Doubts
 from razbor.files.formats import check_xlsx_rows
-from razbor.files.xlsx_writing import _write_text
+from razbor.files.xlsx_writing import write_text
 
 _WIDTHS = {"text": 70, "reads": 24, "label": 32, "suggested": 32, "why": 16, "answers": 32}
 _USUAL_WIDTH = 13
@@ -62,7 +62,7 @@ def _add_sheet(book: Any, title: str, columns: Sequence[str], lines: Sequence[Ma
             if isinstance(cell := line[name], int | float):
                 sheet.write_number(row, place, cell, number)
             elif cell:
-                _write_text(sheet, row, place, cell, text)
+                write_text(sheet, row, place, cell, text)
             else:
                 sheet.write_blank(row, place, None, text)
     return sheet

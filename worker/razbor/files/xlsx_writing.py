@@ -34,7 +34,7 @@ def write_xlsx(path: Path, layout: Layout, results: Iterable[ExportRow]) -> None
                 elif isinstance(value, int | float) and abs(value) < _EXACT_NUMBERS:
                     sheet.write_number(row, column, value)
                 elif value is not None:
-                    _write_text(sheet, row, column, _fitting(value, row, header[column]), text_style)
+                    write_text(sheet, row, column, _fitting(value, row, header[column]), text_style)
         try:
             book.close()
         except FileCreateError as error:
@@ -52,7 +52,7 @@ def _fitting(value: Any, row: int, column: str) -> str:
     return encoded.decode("utf-16-le")
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup and copy it into the sheet unescaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], style)

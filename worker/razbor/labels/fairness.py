@@ -213,7 +213,9 @@ class _Rule:
         faults = ["trained on" if seen else self._fault(fact) for fact in given]
         sampled = [fact for fact, fault in zip(given, faults, strict=True) if fault is None]
         if not sampled:
-            return None, faults[-1], frozenset()
+            # A correction is never drawn, so it does not tell what is wrong with the draw.
+            drawn = [fault for fact, fault in zip(given, faults, strict=True) if fact.source != "correction"]
+            return None, (drawn or faults)[-1], frozenset()
         if self._before_changes:
             sampled.sort(key=lambda fact: fact.version_id in self._before_changes)
         if (document := sampled[0].document) is not None:

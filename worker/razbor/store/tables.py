@@ -399,6 +399,7 @@ Table(
     Column("document", Uuid, Computed(LABEL_DOCUMENT)),
     CheckConstraint("source IN ('history', 'example', 'review', 'correction')", name="labels_source"),
     Index("labels_of_row", "job_id", "position", postgresql_where=text("job_id IS NOT NULL")),
+    Index("labels_by_external_id", "external_id", postgresql_where=text("external_id IS NOT NULL")),
     Index("labels_by_text", "task_id", "digest"),
     # For similar requests. Each search reads all entries not yet merged, so few are left waiting.
     Index(

@@ -15,7 +15,7 @@ from razbor.kinds.branching import plain_levels
 from razbor.kinds.catalog import answer_type
 from razbor.labels import pools
 from razbor.pipeline.reviews.case import Case
-from razbor.pipeline.working.decide import _floor
+from razbor.pipeline.working.decide import floor_of
 from razbor.store.catalog.tasks import Learner
 from razbor.store.learning import calibrations, thresholds
 from razbor.store.learning.thresholds import Thresholds
@@ -64,7 +64,7 @@ class Checked:
         # Only what waits for a threshold has a lot.
         waits = decision.lot is not None and decision.reason != Reason.RECALLED
         by_budget = learner.question.review.budget is not None
-        threshold = None if waits or by_budget or decision.confidence is None else _floor(then, pool)
+        threshold = None if waits or by_budget or decision.confidence is None else floor_of(then, pool)
         titles = answer_type(learner.question).choices(case.row.options)
         of_changes = [value for name, value in then.pool_thresholds.items() if pools.is_of_change(name)]
         return cls(learner, decision, summary, None if waits else pool, threshold, titles, of_changes)

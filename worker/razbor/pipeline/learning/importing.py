@@ -13,7 +13,7 @@ from razbor.files.doubts_file import recognised
 from razbor.kinds.answer import AnswerType
 from razbor.labels.facts import Fact, text_digest
 from razbor.labels.fairness import Counts, labels_of
-from razbor.labels.imports import Earlier, is_mend
+from razbor.labels.imports import Earlier
 from razbor.pipeline.learning import mending
 from razbor.pipeline.learning.history import Use, read_labels
 from razbor.pipeline.learning.task_labels import terms_of
@@ -54,11 +54,7 @@ def _import_history(database: Database, version: Version, table: Table, use: Use
         with database.transaction() as connection:
             stored = labels.facts(connection, now.task_id, learner.question_id, content=False)
             terms = terms_of(connection, now, learner, labels.seen(connection, now))
-        # The cause that matters is that of the answer which was drawn, and not that of its mend.
-        found, texts = (
-            labels_of([own for own in stored if not is_mend(own)], terms),
-            {own.digest for own in facts},
-        )
+        found, texts = labels_of(stored, terms), {own.digest for own in facts}
         account.unfair = Counts.of([label for label in found if label.digest in texts]).unfair
     return [account for _, account in read]
 

@@ -96,7 +96,7 @@ def _rulings(
             yield Ruling(row.position, learner.slot, due.state, "failed", verdict.error)
             continue
         pool = _pool(rules, due)
-        usual, of_change = _floor(learner, pool), _floor(learner, verdict.pool) if verdict.pool else 0
+        usual, of_change = floor_of(learner, pool), floor_of(learner, verdict.pool) if verdict.pool else 0
         floor = None if usual is None or of_change is None else max(usual, of_change)
         doubt = _doubt(rules, answer, verdict, guess, floor if within else None)
         referral: Referral | None
@@ -138,7 +138,7 @@ def _pool(rules: Rules, due: DueDecision) -> str | None:
     return pools.of_run(rules.run)
 
 
-def _floor(learner: Learner, pool: str | None) -> float | None:
+def floor_of(learner: Learner, pool: str | None) -> float | None:
     """The confidence that it needs. None if no threshold holds for it."""
     policy = learner.question.review
     if policy.target is None:

@@ -1,4 +1,4 @@
-"""Options may form a tree, and a fit says how far it is."""
+"""Options may form a tree, a fit says how far it is, and a label is found by its id."""
 
 from alembic import op
 
@@ -12,6 +12,7 @@ def upgrade() -> None:
         ALTER TABLE decisions ADD branch text, ADD confidence_at_depth real;
         ALTER TABLE events ADD branch text;
         ALTER TABLE versions ADD fit_stage text;
+        CREATE INDEX labels_by_external_id ON labels (external_id) WHERE external_id IS NOT NULL;
         CREATE TABLE aliases (
             version_id bigint REFERENCES versions ON DELETE CASCADE, slot smallint, key text, answer text,
             PRIMARY KEY (version_id, slot, key, answer))
