@@ -43,6 +43,11 @@ class Tree:
             read = {key: levels + (times[readings[key]] > 1) for key, levels in read.items()}
         return {key: self._reading(key, levels) for key, levels in read.items()}
 
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        """The nodes with options under them, with their words."""
+        return {key: words for key, words in self.words.items() if key in self.inner}
+
     def _reading(self, key: str, levels: int) -> str:
         return ": ".join(self.words[step] for step in self.paths[key][-levels:])
 
@@ -63,6 +68,14 @@ class Tree:
 
     def leaves_under(self, branch: str) -> list[str]:
         return [key for key in self.leaves if self.holds(branch, key)]
+
+    def cut(self, level: int) -> dict[str, str | Node]:
+        """The options down to this level."""
+        return {
+            key: Node(words=self.words[key], parent=path[-2] if len(path) > 1 else None)
+            for key, path in self.paths.items()
+            if len(path) <= level
+        }
 
     def _check(self, nodes: Mapping[str, Node]) -> None:
         if len(nodes) - len(self.inner) < 2:

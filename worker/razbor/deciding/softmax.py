@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import logsumexp
 
-from razbor.deciding.inputs import Floats, Ints, Mask
+from razbor.deciding.inputs import Answers, Floats, Ints, Mask
 
 FOLDS = 5
 # Precision of the Gaussian prior on a bias: an option seen twice must not get an extreme one.
@@ -17,20 +18,33 @@ def log_softmax(logits: Floats) -> Floats:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
-def row_losses(log_probabilities: Floats, answers: Ints) -> Floats:
-    return -log_probabilities[np.arange(len(answers)), answers]
+def times_allowed(answers: Answers, outcomes: int) -> Ints:
+    """By outcome, how many labels name it or a branch that holds it."""
+    if answers.ndim > 1:
+        return np.asarray(np.count_nonzero(answers, axis=0))
+    return np.bincount(answers.astype(int), minlength=outcomes)
 
 
-def loss_and_slope(logits: Floats, answers: Ints) -> tuple[float, Floats]:
+def row_losses(log_probabilities: Floats, answers: Answers) -> Floats:
+    if answers.ndim > 1:
+        return np.asarray(-logsumexp(log_probabilities, axis=1, b=answers))
+    return np.asarray(-log_probabilities[np.arange(len(answers)), answers.astype(int)])
+
+
+def loss_and_slope(logits: Floats, answers: Answers) -> tuple[float, Floats]:
     """The summed log-loss and its gradient by the logits."""
-    rows = np.arange(len(answers))
     shifted = logits - logits.max(axis=1, keepdims=True)
     # Far smaller values would turn into denormals, which are slow.
     slope = np.exp(np.maximum(shifted, -60))
     totals = slope.sum(axis=1)
     slope /= totals[:, None]
-    slope[rows, answers] -= 1
-    return float((np.log(totals) - shifted[rows, answers]).sum(dtype=np.float64)), slope
+    if answers.ndim > 1:
+        allowed = slope * answers
+        shares = allowed.sum(axis=1, keepdims=True)
+        return float(-np.log(shares).sum(dtype=np.float64)), slope - allowed / shares
+    named = np.arange(len(answers)), answers.astype(int)
+    slope[named] -= 1
+    return float((np.log(totals) - shifted[named]).sum(dtype=np.float64)), slope
 
 
 def descend(
@@ -51,7 +65,7 @@ def fit_linear(
     features: Floats,
     offsets: Floats,
     biased: Mask,
-    answers: Ints,
+    answers: Answers,
     prior: Floats,
     pull: float,
     bias_pull: float = BIAS_PULL,
@@ -63,7 +77,7 @@ def fit_linear(
     rows, options, count = features.shape
     flat = features.reshape(-1, count)
     # The bias of an option that is never the answer would only sink, and bury it when it does come.
-    biased = biased & (np.bincount(answers, minlength=options) > 0)
+    biased = biased & (times_allowed(answers, options) > 0)
     start = np.concatenate([prior, np.zeros(options)])
     pulls = np.concatenate([np.full(count, pull), np.full(options, bias_pull)])
 

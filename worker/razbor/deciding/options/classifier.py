@@ -73,11 +73,18 @@ class Classifier:
         familiarity = None if evidence is None else evidence.familiarity
         if evidence is None or self.stacker is None:
             scores = ask(score, np.ones((len(texts), self.options), bool))
-            return Prediction(self.temperature.probabilities(scores), ["exact"] * len(texts), familiarity)
+            probabilities = self.hedged(self.temperature.probabilities(scores))
+            return Prediction(probabilities, ["exact"] * len(texts), familiarity)
         log_probabilities = self.stacker.log_probabilities(evidence)
         if self.blend is None:
-            return Prediction(np.exp(log_probabilities), ["signals"] * len(texts), familiarity)
-        asked = shortlist(log_probabilities, self.options, self.blend.cutoff)
+            return Prediction(self.hedged(np.exp(log_probabilities)), ["signals"] * len(texts), familiarity)
+        asked = shortlist(log_probabilities, self.options, self.blend.cutoff, self.blend.most)
         blended = self.blend.log_probabilities(log_probabilities, ask(score, asked))
-        paths = np.where(asked.any(axis=1), "shortlist" if self.blend.cutoff else "exact", "signals")
-        return Prediction(np.exp(blended), paths.tolist(), familiarity)
+        paths = np.where(
+            asked.any(axis=1), "shortlist" if self.blend.cutoff or self.blend.most else "exact", "signals"
+        )
+        return Prediction(self.hedged(np.exp(blended)), paths.tolist(), familiarity)
+
+    def hedged(self, probabilities: Floats) -> Floats:
+        hierarchy = self.signals and self.signals.hierarchy
+        return hierarchy.hedged(probabilities) if hierarchy else probabilities

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from razbor.contracts.errors import InputError
-from razbor.deciding.inputs import Floats, Ints, Mask, OptionWords, Score, Texts, ask
+from razbor.deciding.inputs import Answers, Floats, Ints, Mask, OptionWords, Score, Texts, ask
 from razbor.deciding.options.blend import Blend, cross_fit_blend, level_options, shortlist
 from razbor.deciding.options.classifier import Classifier
 from razbor.deciding.options.contest import Candidate, choose, comparable_losses
 from razbor.deciding.options.signals import fit_signals
 from razbor.deciding.options.stacker import cross_fit_stacker
 from razbor.deciding.options.temperature import Temperature, cross_fit_temperature
-from razbor.deciding.softmax import row_losses
+from razbor.deciding.softmax import row_losses, times_allowed
 
 # A shortlist holds the options at least this likely. Cheapest first.
 CASCADES = {f"cascade {cutoff}": cutoff for cutoff in (0.1, 0.03, 0.01, 0.003)}
@@ -43,16 +43,20 @@ class _Labels:
     """Labels in the order in which they are probed: fair ones first, otherwise at random."""
 
     rows: Ints
-    answers: Ints
+    answers: Answers
     signals: Floats  # out-of-fold log-probabilities
     options: int
     total: int
     score: Score
     unseen: int  # the leading rows, on which the cross-encoder was not trained
+    most: int | None
+
+    def shortlist(self, cutoff: float, rows: int | None = None) -> Mask:
+        return shortlist(self.signals[:rows], self.options, cutoff, self.most)
 
     def scores(self, cutoff: float, budget: tuple[int, int]) -> Floats:
         """Shortlist scores of as many leading rows as the budget pays for."""
-        wanted = shortlist(self.signals, self.options, cutoff)
+        wanted = self.shortlist(cutoff)
         pairs, least = budget
         count = min(self.unseen, max(least, pairs * len(wanted) // max(int(wanted.sum()), 1)))
         asked = np.zeros((self.total, self.options), bool)
@@ -61,21 +65,24 @@ class _Labels:
 
     def blend(self, scores: Floats, cutoff: float, scale: Temperature) -> tuple[Blend, Floats]:
         signals, answers = self.signals[: len(scores)], self.answers[: len(scores)]
-        own = np.where(shortlist(signals, self.options, cutoff), scores, -np.inf)
-        return cross_fit_blend(signals, own, answers, cutoff, scale)
+        own = np.where(self.shortlist(cutoff, len(scores)), scores, -np.inf)
+        blend, held_out = cross_fit_blend(signals, own, answers, cutoff, scale)
+        return replace(blend, most=self.most), held_out
 
-    def cheap_candidates(self, scale: Temperature) -> dict[str, Candidate]:
+    def cheap_candidates(self, scale: Temperature, cascades: bool) -> dict[str, Candidate]:
         candidates = {"signals": Candidate(self.losses(self.signals), 0)}
+        if not cascades:
+            return candidates
         widest = self.scores(min(CASCADES.values()), SHORTLIST_PROBE)
         for name, cutoff in CASCADES.items():
-            pairs = shortlist(self.signals, self.options, cutoff).sum() / len(self.rows)
+            pairs = self.shortlist(cutoff).sum() / len(self.rows)
             candidates[name] = Candidate(self.losses(self.blend(widest, cutoff, scale)[1]), pairs)
         return candidates
 
     def losses(self, held_out: Floats) -> Floats:
         if held_out.shape[1] < self.signals.shape[1]:
             # To be comparable, a temperature gives "none of these" its plain frequency.
-            share = (np.sum(self.answers == self.options) + 0.5) / (len(self.answers) + 1)
+            share = (times_allowed(self.answers, self.options + 1)[-1] + 0.5) / (len(self.answers) + 1)
             held_out = np.column_stack([held_out + np.log1p(-share), np.full(len(held_out), np.log(share))])
         return row_losses(held_out, self.answers[: len(held_out)])
 
@@ -91,12 +98,15 @@ def fit(
     exact: bool,
     seen: Mask | None = None,
     first: Mask | None = None,
+    most_pairs: int | None = None,
+    cascades: bool = True,
     seed: int = 0,
 ) -> ClassifierFit:
-    """`answers` are option indices, with len(options.words) for "none of these".
+    """`answers` are indices of `options.words`, or one past them for "none of these".
 
     Labels that the cross-encoder has `seen` in training teach the signals, and say nothing of its scores.
     Where not all labels can be judged, the `first` ones are. With no `score`, the signals decide alone.
+    With `most_pairs`, no row has more options scored than so many of those that the signals like best.
     """
     seen = np.zeros(len(texts), bool) if seen is None else seen
     first = np.zeros(len(texts), bool) if first is None else first
@@ -106,12 +116,15 @@ def fit(
     order = np.lexsort((np.array([_hash(text, seed) for text in texts.texts]), ~fair, ~first, seen))
     signals, groups, leaders, evidence = fit_signals(texts.take(order), answers[order], options)
     rows, groups = order[leaders], groups[np.argsort(order)]
-    stacker, held_out = cross_fit_stacker(evidence, answers[rows], options, seed)
+    allowed = answers[rows] if signals.hierarchy is None else signals.hierarchy.allowed(answers[rows])
+    stacker, held_out = cross_fit_stacker(evidence, allowed, options, seed)
+    familiarity = evidence.familiarity
+    del evidence
     unseen = int(np.sum(~seen[rows]))
     if score is None or not unseen:
-        classifier = Classifier(shipped, len(options.words), signals, stacker)
-        return ClassifierFit(classifier, rows, np.exp(held_out), {}, evidence.familiarity, groups)
-    labels = _Labels(rows, answers[rows], held_out, len(options.words), len(texts), score, unseen)
+        classifier = Classifier(shipped, options.leaves, signals, stacker)
+        return ClassifierFit(classifier, rows, classifier.hedged(np.exp(held_out)), {}, familiarity, groups)
+    labels = _Labels(rows, allowed, held_out, options.leaves, len(texts), score, unseen, most_pairs)
 
     # If scoring every option wins, more rows must be scored that way anyhow, and they check the verdict.
     for budget in (JUDGING,) if exact else (EXACT_PROBE, JUDGING):
@@ -120,10 +133,13 @@ def fit(
             probe, labels.answers[: len(probe)], biases=True, prior=shipped.temperature
         )
         scale = level_options(held_out[: len(probe)], probe, plain.temperature)
-        candidates = {} if exact else labels.cheap_candidates(scale)
-        candidates["blend"] = Candidate(labels.losses(labels.blend(probe, 0, scale)[1]), labels.options)
-        candidates["temperature"] = Candidate(labels.losses(plain_held_out), labels.options)
-        winner = choose(candidates, "temperature")
+        candidates = {} if exact else labels.cheap_candidates(scale, cascades)
+        pairs = most_pairs or labels.options
+        candidates["blend"] = Candidate(labels.losses(labels.blend(probe, 0, scale)[1]), pairs)
+        # Alone, it would take a shortlist for all the options there are.
+        if most_pairs is None:
+            candidates["temperature"] = Candidate(labels.losses(plain_held_out), pairs)
+        winner = choose(candidates, "blend" if most_pairs else "temperature")
         if winner not in ("blend", "temperature"):
             break
 
@@ -136,9 +152,8 @@ def fit(
         blend, held_out = labels.blend(labels.scores(cutoff, JUDGING), cutoff, scale)
         classifier = replace(classifier, blend=blend)
     judged, losses = slice(len(held_out)), comparable_losses(candidates)
-    return ClassifierFit(
-        classifier, rows[judged], np.exp(held_out), losses, evidence.familiarity[judged], groups
-    )
+    probabilities = classifier.hedged(np.exp(held_out))
+    return ClassifierFit(classifier, rows[judged], probabilities, losses, familiarity[judged], groups)
 
 
 def fit_temperature_only(scores: Floats, answers: Ints, shipped: Temperature) -> ClassifierFit:

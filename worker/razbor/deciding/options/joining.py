@@ -29,7 +29,7 @@ class FirstStage:
     answers: Ints  # by label; "none of these" may have no column in `opinions`
     groups: Ints  # by label: near-duplicates share a number
     judged: Ints  # the labels that have out-of-fold probabilities
-    opinions: Floats  # [all requests, outcomes], by a fit that had not seen the request; NaN where unknown
+    opinions: Floats  # [requests, outcomes], by a fit that had not seen the request; NaN where unknown
     words: tuple[str, ...]
 
 
@@ -85,17 +85,25 @@ class JoinFit:
     links: Links
 
 
-def fit_joins(stages: Mapping[int, FirstStage], clues: Sequence[Sequence[str]]) -> dict[int, JoinFit]:
-    """By slot. `clues` is [columns][all requests]."""
+def fit_joins(
+    stages: Mapping[int, FirstStage], clues: Sequence[Sequence[str]], opined: Ints | None = None
+) -> dict[int, JoinFit]:
+    """By slot. `clues` is [columns][all requests]. `opinions` are of all requests, or of the sorted `opined`."""
     columns = {column: cells for column, cells in enumerate(map(Cells, clues)) if cells.values}
     return {
-        slot: _fit_join(stage, {other: own for other, own in stages.items() if other != slot}, columns)
+        slot: _fit_join(
+            stage, {other: own for other, own in stages.items() if other != slot}, columns, opined
+        )
         for slot, stage in stages.items()
     }
 
 
-def _fit_join(stage: FirstStage, others: Mapping[int, FirstStage], columns: Mapping[int, Cells]) -> JoinFit:
+def _fit_join(
+    stage: FirstStage, others: Mapping[int, FirstStage], columns: Mapping[int, Cells], opined: Ints | None
+) -> JoinFit:
     judged = stage.requests[stage.judged]
+    if opined is not None:
+        judged = np.searchsorted(opined, judged)
     if not len(judged) or not (others or columns):
         return JoinFit(None, stage.opinions[judged], stage.opinions[judged], Links())
     groups = np.unique(stage.groups, return_inverse=True)[1]
@@ -117,6 +125,6 @@ def _fit_join(stage: FirstStage, others: Mapping[int, FirstStage], columns: Mapp
 
 
 def _answers_at(stage: FirstStage, requests: Ints) -> Ints:
-    answers = np.full(len(stage.opinions), UNKNOWN)
+    answers = np.full(max(stage.requests.max(), requests.max()) + 1, UNKNOWN)
     answers[stage.requests] = stage.answers
     return answers[requests]

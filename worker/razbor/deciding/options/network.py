@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from razbor.deciding.inputs import Floats, Ints
-from razbor.deciding.softmax import descend, loss_and_slope
+from razbor.deciding.inputs import Answers, Floats, Ints, leading
+from razbor.deciding.softmax import descend, log_softmax, loss_and_slope
 
 LEADERS = 10
 HIDDEN = 16
@@ -32,7 +32,7 @@ class Network:
         return logits
 
 
-def fit_network(features: Floats, log_probabilities: Floats, answers: Ints, seed: int) -> Network:
+def fit_network(features: Floats, log_probabilities: Floats, answers: Answers, seed: int) -> Network:
     leaders, inputs = _inputs(features, log_probabilities)
     mean, scale = inputs.mean(axis=(0, 1)), inputs.std(axis=(0, 1)) + 0.05
     flat = ((inputs - mean) / scale).reshape(-1, len(mean)).astype(np.float32)
@@ -40,7 +40,13 @@ def fit_network(features: Floats, log_probabilities: Floats, answers: Ints, seed
     others = log_probabilities.copy()
     others[leaders] = -np.inf
     offsets = np.column_stack([log_probabilities[leaders], np.logaddexp.reduce(others, axis=1)])
-    places = np.column_stack([leaders[1] == answers[:, None], np.ones(len(answers), bool)]).argmax(axis=1)
+    places: Answers
+    if answers.ndim > 1:
+        shares = np.exp(log_softmax(np.maximum(others, -80)))
+        shares[leaders] = 0
+        places = np.column_stack([answers[leaders], (shares * answers).sum(axis=1)])
+    else:
+        places = np.column_stack([leaders[1] == answers[:, None], np.ones(len(answers), bool)]).argmax(axis=1)
 
     def objective(values: Floats) -> tuple[float, Floats]:
         weights = values.reshape(-1, HIDDEN).astype(np.float32)
@@ -63,7 +69,7 @@ def _hidden(inputs: Floats, weights: Floats) -> Floats:
 
 
 def _inputs(features: Floats, log_probabilities: Floats) -> tuple[tuple[Ints, Ints], Floats]:
-    best = np.argsort(-log_probabilities, axis=1, kind="stable")[:, :LEADERS]
+    best = leading(log_probabilities, LEADERS)
     leaders = np.arange(len(best))[:, None], best
     logs = np.maximum(log_probabilities[leaders], LOWEST_LOG)
     own = np.concatenate([features[leaders], logs[..., None]], axis=-1)

@@ -43,10 +43,10 @@ def fit_repeats(keys: Sequence[int], held_out: Floats, repeated: Mask, agreed: M
     return Repeats(float(weight), np.array(keys, np.int64)[order], held_out[order].astype(np.float32))
 
 
-def with_probability(probabilities: Floats, outcome: int, probability: float) -> Floats:
-    """The other outcomes share the rest as they did."""
-    others = np.maximum(probabilities, 1e-12)
-    others[outcome] = 0
-    changed = others * (1 - probability) / others.sum()
-    changed[outcome] = probability
+def with_probability(probabilities: Floats, outcomes: Sequence[int], probability: float) -> Floats:
+    """The `outcomes` share it as they did, and the others share the rest."""
+    before, own = np.maximum(probabilities, 1e-12), np.isin(np.arange(len(probabilities)), outcomes)
+    if own.all():
+        return probabilities
+    changed = before * np.where(own, probability / before[own].sum(), (1 - probability) / before[~own].sum())
     return np.asarray(changed)

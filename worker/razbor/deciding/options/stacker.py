@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from razbor.deciding.inputs import Floats, Ints, OptionWords
+from razbor.deciding.inputs import Answers, Floats, OptionWords
+from razbor.deciding.options.hierarchy import Hierarchy
 from razbor.deciding.options.network import Network, fit_network
 from razbor.deciding.options.signals import Evidence
-from razbor.deciding.softmax import fit_linear, folds, log_softmax
+from razbor.deciding.softmax import fit_linear, folds, log_softmax, times_allowed
 
 # Brings cosines and votes to the scale of logits.
 GAIN = 4.0
@@ -16,6 +17,9 @@ BIAS_PULL = 20.0
 # Labels say that an option with no example never comes, but somebody offered it, perhaps only today.
 # Such options share this many times their learned odds on top.
 UNSEEN_ODDS = 4.0
+# Cells of [rows, outcomes]. The weights are shared, so a few thousand rows fit them however many options there are.
+FITTED_CELLS = 4_000_000
+CELLS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -27,46 +31,77 @@ class Stacker:
     head_start: Floats
 
     def log_probabilities(self, evidence: Evidence) -> Floats:
-        return self.join(_features(evidence, self.levels))
+        rows, width = evidence.votes.shape[:2]
+        step = CELLS_AT_ONCE // width
+        parts = (evidence.take(slice(start, start + step)) for start in range(0, rows, step))
+        return np.concatenate([self.join(_features(own, self.levels)) for own in parts])
 
     def join(self, features: Floats) -> Floats:
-        linear = log_softmax(features @ self.weights + self.biases)
+        linear = log_softmax(features @ self.weights.astype(np.float32) + self.biases)
         return log_softmax(self.network.corrected(features, linear) + self.head_start)
 
 
 def cross_fit_stacker(
-    evidence: Evidence, answers: Ints, options: OptionWords, seed: int
+    evidence: Evidence, answers: Answers, options: OptionWords, seed: int
 ) -> tuple[Stacker, Floats]:
-    """The fit to all rows, and out-of-fold log-probabilities."""
+    """The fit, and out-of-fold log-probabilities of all rows."""
     levels = len(options.words) if options.ordered else 0
-    features, prior = _features(evidence, levels), _prior(evidence)
+    fitted = min(len(answers), FITTED_CELLS // options.leaves)
+    features, prior = _features(evidence.take(slice(fitted)), levels), _prior(evidence)
     prior = np.pad(prior, (0, features.shape[2] - len(prior)))
-    unseen = evidence.examples.max(axis=0) + np.bincount(answers, minlength=features.shape[1]) == 0
+    examples = evidence.examples[
+        0, slice(None) if evidence.hierarchy is None else evidence.hierarchy.outcomes
+    ]
+    unseen = examples + times_allowed(answers, len(examples)) == 0
     head_start = np.log1p(UNSEEN_ODDS * unseen / max(unseen.sum(), 1))
 
-    def fit(own: Floats, answers: Ints) -> Stacker:
+    def fit(own: Floats, answers: Answers) -> Stacker:
         everywhere, offsets = np.ones(own.shape[:2], bool), np.zeros(own.shape[:2], np.float32)
         weights, biases = fit_linear(own, offsets, everywhere, answers, prior, PULL, BIAS_PULL)
-        linear = log_softmax(own @ weights + biases)
+        linear = log_softmax(own @ weights.astype(np.float32) + biases)
         return Stacker(levels, weights, biases, fit_network(own, linear, answers, seed), head_start)
 
-    stacker = fit(features, answers)
-    held_out = np.zeros(features.shape[:2])
-    for train, held in folds(len(answers)):
+    stacker = fit(features, answers[:fitted])
+    held_out = np.zeros((len(answers), features.shape[1]))
+    for train, held in folds(fitted):
         if train.any():
-            held_out[held] = fit(features[train], answers[train]).join(features[held])
+            held_out[:fitted][held] = fit(features[train], answers[:fitted][train]).join(features[held])
+    if fitted < len(answers):
+        held_out[fitted:] = stacker.log_probabilities(evidence.take(slice(fitted, None)))
     return stacker, log_softmax(held_out)
 
 
 def _features(evidence: Evidence, levels: int) -> Floats:
-    vote = evidence.votes[..., -1]
-    frequency = np.log1p(evidence.examples)
+    outcomes = slice(None) if evidence.hierarchy is None else evidence.hierarchy.outcomes
+    vote = evidence.votes[:, outcomes, -1]
+    frequency = np.log1p(evidence.examples[:1, outcomes])
+    signals = (evidence.votes, evidence.nearest, evidence.wording)
+    found = [GAIN * own[:, outcomes, source] for own in signals for source in range(own.shape[2])]
     # Ridge regression shrinks a rare option's votes more than a common one's.
-    extra = [frequency, 2 * vote * (frequency - frequency.mean(axis=1, keepdims=True))]
+    found += [frequency, 2 * vote * (frequency - frequency.mean())]
     if levels:
-        extra += _order_features(vote, levels)
-    cosines = GAIN * np.concatenate([evidence.votes, evidence.nearest, evidence.wording], axis=-1)
-    return np.concatenate([cosines, np.stack(extra, axis=-1)], axis=-1, dtype=np.float32)
+        found += _order_features(vote, levels)
+    if evidence.hierarchy is not None:
+        found += _tree_features(evidence, evidence.hierarchy)
+    return np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32)
+
+
+def _tree_features(evidence: Evidence, tree: Hierarchy) -> list[Floats]:
+    """What speaks for a leaf's branch on each level, and what the labels that stop above the leaf say."""
+    nearest, examples = evidence.nearest.mean(axis=2), evidence.examples[:1]
+    found = [
+        GAIN * tree.inherited(evidence.votes[..., -1]),
+        GAIN * tree.inherited(nearest, np.maximum),
+        np.log1p(tree.inherited(examples)),
+    ]
+    for level in tree.upper_levels:
+        found += [
+            GAIN * evidence.branch_votes(level),
+            GAIN * tree.pooled(nearest, level, np.maximum),
+            np.log1p(tree.pooled(examples, level)),
+            np.log(tree.sizes(level))[None],
+        ]
+    return found
 
 
 def _order_features(vote: Floats, levels: int) -> list[Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from razbor.deciding.inputs import Floats, Ints
+from razbor.deciding.inputs import Answers, Floats
 from razbor.deciding.softmax import fit_linear, folds, log_softmax
 
 # Scores that say nothing, or the opposite of the truth, get this many times the prior's temperature.
@@ -30,12 +30,15 @@ class Temperature:
         return np.exp(self.log_probabilities(scores))
 
 
-def fit_temperature(scores: Floats, answers: Ints, *, biases: bool, prior: float = 1.0) -> Temperature:
+def fit_temperature(scores: Floats, answers: Answers, *, biases: bool, prior: float = 1.0) -> Temperature:
     """Least log-loss, drawn weakly to the `prior` temperature so that a few labels give a sane result.
 
-    Rows whose answer is not one of the options ("none of these") are left out.
+    Rows whose answer is not one of the scored options, as "none of these" is not, are left out.
     """
-    usable = (answers >= 0) & (answers < scores.shape[1])
+    if answers.ndim == 1:
+        answers = answers[:, None] == np.arange(scores.shape[1])
+    answers = np.logical_and(answers[:, : scores.shape[1]], np.isfinite(scores))
+    usable = answers.any(axis=1)
     scaled = np.asarray(scores[usable], np.float64) / prior
     offered = np.isfinite(scaled)
     centred = np.where(offered, scaled - scaled.max(axis=1, keepdims=True), 0)
@@ -46,7 +49,7 @@ def fit_temperature(scores: Floats, answers: Ints, *, biases: bool, prior: float
 
 
 def cross_fit_temperature(
-    scores: Floats, answers: Ints, *, biases: bool, prior: float
+    scores: Floats, answers: Answers, *, biases: bool, prior: float
 ) -> tuple[Temperature, Floats]:
     """The fit to all rows, and out-of-fold log-probabilities."""
     held_out = np.zeros(scores.shape)

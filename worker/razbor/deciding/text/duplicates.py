@@ -8,14 +8,14 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from razbor.deciding.inputs import Floats, Ints
 
 SAME_COSINE = 0.9
 # N-grams are folded into this many signed sums, which gives a cosine near 0.9 to about 0.01.
 SKETCH = 256
-CHUNK = 1_024
+CHUNK, TILE = 1_024, 8_192
 
 PHRASE_CHARACTERS = 12
 READ_CHARACTERS = 600
@@ -29,6 +29,7 @@ CLEARLY, LIKELY, POSSIBLY = (0.8, 12), (0.5, 20), (0.35, 1)
 MANY_REPEATS = 0.15
 
 _WORD = re.compile(r"\w+")
+_OWNER_BITS = 22
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -51,18 +52,23 @@ def find_leaders(texts: Sequence[str], grams: csr_array) -> Ints:
 
 
 def _sketch(grams: csr_array) -> Floats:
-    signs = np.where(grams.indices & SKETCH, np.float32(1), np.float32(-1))
-    shape = grams.shape[0], SKETCH
-    sketch = csr_array((grams.data * signs, grams.indices % SKETCH, grams.indptr), shape).toarray()
+    sketch = np.zeros((grams.shape[0], SKETCH), np.float32)
+    for start in range(0, len(sketch), TILE):
+        own = grams[start : start + TILE]
+        signs = np.where(own.indices & SKETCH, np.float32(1), np.float32(-1))
+        folded = csr_array((own.data * signs, own.indices % SKETCH, own.indptr), (own.shape[0], SKETCH))
+        sketch[start : start + TILE] = folded.toarray()
     return np.asarray(sketch / np.maximum(np.linalg.norm(sketch, axis=1, keepdims=True), 1e-9))
 
 
 def _first_nearly_same(sketch: Floats) -> Ints:
     first = np.arange(len(sketch))
     for start in range(0, len(sketch), CHUNK):
-        close = sketch[start : start + CHUNK] @ sketch[: start + CHUNK].T >= SAME_COSINE
-        np.fill_diagonal(close[:, start:], True)
-        first[start : start + CHUNK] = close.argmax(axis=1)
+        for others in range(0, start + CHUNK, TILE):
+            cosines = sketch[start : start + CHUNK] @ sketch[others : min(others + TILE, start + CHUNK)].T
+            rows = np.flatnonzero(cosines.max(axis=1, initial=0) >= SAME_COSINE)
+            if len(rows):
+                np.minimum.at(first, start + rows, others + (cosines[rows] >= SAME_COSINE).argmax(axis=1))
     return first
 
 
@@ -83,6 +89,23 @@ def _sharing_phrases(texts: Sequence[str], sketch: Floats) -> tuple[Ints, Ints, 
 
 def _rare_phrases(texts: Sequence[str]) -> csr_array:
     """[texts, phrases]: which runs of characters each text has."""
+    keys = np.concatenate(
+        [_phrases(texts[start : start + TILE], start) for start in range(0, len(texts), TILE)]
+    )
+    keys.sort()
+    owners = (keys & (1 << _OWNER_BITS) - 1).astype(np.int32)
+    keys >>= _OWNER_BITS
+    bounds = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]])) if len(keys) else [0]
+    texts_with = np.diff(bounds)
+    rare = np.repeat(texts_with <= np.clip(RARE_SHARE * len(texts), *RARE_TEXTS), texts_with)
+    by_phrase = rare.astype(np.float32), owners, np.asarray(bounds, np.int32)
+    phrases = csc_array(by_phrase, (len(texts), len(texts_with))).tocsr()
+    phrases.eliminate_zeros()
+    return phrases
+
+
+def _phrases(texts: Sequence[str], first: int) -> Ints:
+    """Each distinct phrase of each text, as a hash with the text's number in its lowest bits."""
     lines = [f" {' '.join(_WORD.findall(text[:READ_CHARACTERS].casefold()))} " for text in texts]
     joined = "".join(lines) + " " * PHRASE_CHARACTERS
     characters = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
@@ -91,10 +114,6 @@ def _rare_phrases(texts: Sequence[str]) -> csr_array:
     for offset in range(PHRASE_CHARACTERS):
         hashes = (hashes ^ (hashes >> 29) ^ characters[offset : offset + len(hashes)]) * _MIX
     whole = owners[: len(hashes)] == owners[PHRASE_CHARACTERS - 1 : -1]
-    distinct, columns = np.unique(hashes[whole], return_inverse=True)
-    places = owners[: len(hashes)][whole], columns
-    phrases = csr_array((np.ones(len(columns), np.float32), places), (len(lines), len(distinct)))
-    most = np.clip(RARE_SHARE * len(texts), *RARE_TEXTS)
-    phrases.data = (np.bincount(phrases.indices)[phrases.indices] <= most).astype(np.float32)
-    phrases.eliminate_zeros()
-    return phrases
+    numbers = (first + owners[: len(hashes)][whole]).astype(np.uint64)
+    keys = np.sort(hashes[whole] >> _OWNER_BITS << _OWNER_BITS | numbers)
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from razbor.contracts import limits
 from razbor.deciding.inputs import Floats
@@ -14,6 +14,8 @@ BUCKETS = 1 << BUCKET_BITS
 LONGEST = 5
 # The start of a word, its stem, says more than its ending.
 WORD_START = 2.0
+# Counting takes ten times the memory of its result.
+_COUNTED_AT_ONCE = 4_096
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -21,6 +23,11 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def count_ngrams(texts: Sequence[str]) -> csr_array:
     """[texts, BUCKETS] counts, damped by a logarithm."""
+    if len(texts) > _COUNTED_AT_ONCE:
+        starts = range(0, len(texts), _COUNTED_AT_ONCE)
+        return vstack(
+            [count_ngrams(texts[start : start + _COUNTED_AT_ONCE]) for start in starts], format="csr"
+        )
     lines = [f" {' '.join(_TOKEN.findall(text[: limits.SIGNAL_CHARACTERS].casefold()))} " for text in texts]
     characters = np.frombuffer("".join(lines).encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
     owners = np.repeat(np.arange(len(lines), dtype=np.uint64), [len(line) for line in lines])
@@ -41,13 +48,16 @@ def count_ngrams(texts: Sequence[str]) -> csr_array:
 
 def rarity(counts: csr_array) -> Floats:
     """Inverse document frequency of every bucket."""
-    texts_with = np.bincount(counts.indices, minlength=BUCKETS)
+    texts_with = np.zeros(BUCKETS, np.int64)
+    # Unlike `bincount`, it makes no wider copy of the indices.
+    np.add.at(texts_with, counts.indices, 1)
     return np.asarray(1 + np.log((1 + counts.shape[0]) / (1 + texts_with)), np.float32)
 
 
 def weigh(counts: csr_array, weights: Floats) -> csr_array:
     """TF-IDF rows of unit length."""
-    values = counts.data * weights[counts.indices]
+    values = weights[counts.indices]
+    values *= counts.data
     # No row is empty: even a blank text has its padding.
     lengths = np.sqrt(np.add.reduceat(values**2, counts.indptr[:-1]))
     values /= np.repeat(lengths, np.diff(counts.indptr))

@@ -1,11 +1,12 @@
 """Texts as points, and their cosines to a fixed set of landmarks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from razbor.deciding.inputs import Floats, Ints, Texts
+from razbor.deciding.inputs import Floats, Ints, Texts, chunks
 from razbor.deciding.text.ngrams import count_ngrams, rarity, weigh
 
 
@@ -15,6 +16,12 @@ class Points:
 
     grams: csr_array
     vectors: Floats | None
+
+    @staticmethod
+    def joined(parts: Sequence["Points"]) -> "Points":
+        vectors = [part.vectors for part in parts if part.vectors is not None]
+        grams = vstack([part.grams for part in parts], format="csr")
+        return Points(grams, np.concatenate(vectors) if vectors else None)
 
     def take(self, rows: Ints) -> "Points":
         return Points(self.grams[rows], None if self.vectors is None else self.vectors[rows])
@@ -34,7 +41,10 @@ class Space:
         grams = weigh(counts, self.rarity)
         if self.centre is None or vectors is None:
             return Points(grams, None)
-        return Points(grams, _unit(_unit(vectors) - self.centre))
+        placed = np.empty(vectors.shape, np.float32)
+        for some in chunks(np.arange(len(vectors))):
+            placed[some] = unit(unit(vectors[some]) - self.centre)
+        return Points(grams, placed)
 
 
 @dataclass(frozen=True)
@@ -59,11 +69,11 @@ class Landmarks:
 
 def fit_space(texts: Texts) -> tuple[Space, Points]:
     counts = count_ngrams(texts.texts)
-    centre = None if texts.vectors is None else _unit(texts.vectors).mean(axis=0)
+    centre = None if texts.vectors is None else unit(texts.vectors).mean(axis=0)
     space = Space(rarity(counts), centre)
     return space, space.place_counted(counts, texts.vectors)
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats) -> Floats:
     vectors = np.asarray(vectors, np.float32)
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))

@@ -1,28 +1,32 @@
 """Fitting a calibration to labels that name options: each question alone, then all of them together."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Connection
 
 from razbor.contracts.errors import RazborError
 from razbor.contracts.model import NO_MODEL, ModelRef
-from razbor.deciding.inputs import Floats, Ints, Mask, OptionWords, Score, Texts
+from razbor.deciding.inputs import Floats, Ints, Mask, Score, Texts, chunks
 from razbor.deciding.options import fitting
-from razbor.deciding.options.classifier import Classifier, Prediction
+from razbor.deciding.options.classifier import Prediction
 from razbor.deciding.options.joining import FirstStage, JoinFit, fit_joins
 from razbor.deciding.options.repeats import Repeats, fit_repeats
 from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.packing import pack
-from razbor.deciding.urgency.passages import PassageWatch, fit_passage_watch
 from razbor.kinds.judge import Fit, Lesson
 from razbor.kinds.options.answers import Choice, choice_of
-from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts, vectors_of
+from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts
+from razbor.kinds.options.levels import columns_under
+from razbor.kinds.options.numbering import numbers_of, option_words
 from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
-from razbor.kinds.options.verdicts import repeat_key, shipped_temperature, verdicts_of
+from razbor.kinds.options.unaided import most_pairs, shipped_temperature
+from razbor.kinds.options.urgent import passage_watch, unlearned_keys
+from razbor.kinds.options.verdicts import repeat_key, verdicts_of
 from razbor.kinds.stages import announce
 from razbor.labels.fairness import Label
 from razbor.store.catalog.tasks import Version
@@ -33,10 +37,6 @@ from razbor.store.patience import despite_outages
 _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.
 _OWN_OPTIONS_ROWS = 3_000
-_LEAST_URGENT_EXAMPLES = 5
-_LEAST_CALM_LABELS = 20
-_MOST_URGENT_LABELS = 2_000
-_PREDICTED_AT_ONCE = 2_000
 _REPEAT_COSINE = 0.6
 
 
@@ -58,14 +58,19 @@ def fit_options(
         {label.key: place for place, label in enumerate(requests)},
         label_texts(requests, embedder),
     )
-    alone, stages = {}, {}
+    alone, own_requests = {}, {}
     for slot, lesson in lessons.items():
         announce(
             f"learning {version.learners[slot].name or 'the options'} from {len(lesson.labels):,} labels"
         )
-        own = np.array([places[label.key] for label in lesson.labels])
-        alone[slot], stages[slot] = fitter.alone(answers[slot], lesson, texts, own)
-    joins = fit_joins(stages, clues_of(requests, version.task.clue_columns))
+        own_requests[slot] = np.array([places[label.key] for label in lesson.labels])
+        alone[slot] = fitter.alone(answers[slot], lesson, texts.take(own_requests[slot]))
+    judged = np.unique(np.concatenate([own_requests[slot][fit.rows] for slot, fit in alone.items()]))
+    stages = {
+        slot: _first_stage(answers[slot], lessons[slot].labels, fit, texts, own_requests[slot], judged)
+        for slot, fit in alone.items()
+    }
+    joins = fit_joins(stages, clues_of(requests, version.task.clue_columns), judged)
     return {
         slot: fitter.joined(answers[slot], lessons[slot].labels, alone[slot], joins[slot]) for slot in lessons
     }
@@ -77,39 +82,32 @@ class _Fitter:
     version: Version
     embedder: ModelRef | None
 
-    def alone(
-        self, answer: Choice, lesson: Lesson, texts: Texts, requests: Ints
-    ) -> tuple[fitting.ClassifierFit, FirstStage]:
-        """`requests` are its labels' places among the `texts`."""
-        found, words = lesson.labels, tuple(answer.options(None).values())
-        columns = {key: column for column, key in enumerate(answer.outcomes(None))}
-        answers = np.array([columns[label.answer] for label in found])
-        fit = fitting.fit(
-            texts.take(requests),
-            answers,
+    def alone(self, answer: Choice, lesson: Lesson, texts: Texts) -> fitting.ClassifierFit:
+        found, numbers, most = lesson.labels, numbers_of(answer), most_pairs(self.version, answer)
+        scorer = scorer_of(self.version.model, self.embedder)
+        return fitting.fit(
+            texts,
+            np.array([numbers[label.answer] for label in found]),
             np.array([label.fair for label in found]),
-            OptionWords(words, vectors_of(words, self.embedder), answer.ordered),
-            None if self.version.model == NO_MODEL else _saving(self.database, self._sheet(answer, found)),
-            shipped=shipped_temperature(scorer_of(self.version.model, self.embedder), words),
+            option_words(answer, self.embedder),
+            None if self.version.model == NO_MODEL else self._score(answer, found),
+            shipped=shipped_temperature(scorer, list(answer.options(None).values())),
             exact=self.version.task.scoring == "exact",
             seen=np.array([label.seen for label in found]),
             first=np.array([not lesson.awaited.isdisjoint(label.pools) for label in found]),
+            most_pairs=most,
+            # A model that reads the options together would score a shorter list differently.
+            cascades=scorer.pointwise or most is None,
         )
-        assert fit.groups is not None
-        opinions = _of_unlabelled(fit, texts, requests)
-        opinions[requests[fit.rows]] = fit.probabilities
-        return fit, FirstStage(requests, answers, fit.groups, fit.rows, opinions, words)
 
     def joined(self, answer: Choice, found: list[Label], fit: fitting.ClassifierFit, joined: JoinFit) -> Fit:
         judged, join = [found[row] for row in fit.rows], joined.join
         classifier = replace(
             fit.classifier,
             join=join,
-            watch=_passage_watch(answer, fit.classifier, found),
+            watch=passage_watch(answer, fit.classifier, found),
             repeats=_repeats(answer, judged, joined.probabilities),
         )
-        examples = Counter(label.answer for label in found)
-        unlearned = [key for key in answer.question.urgent_keys if examples[key] < _LEAST_URGENT_EXAMPLES]
         said = Prediction(joined.probabilities, [classifier.method] * len(judged), fit.familiarity)
         verdicts, without_clues = verdicts_of(answer, judged, said, fit.probabilities), []
         informants = join.informants if join else []
@@ -120,7 +118,7 @@ class _Fitter:
             for row in np.flatnonzero(lacking):
                 verdicts[row].lacks_clues = True
         return Fit(
-            Fitted(classifier.to_bytes(), self.embedder, unlearned=unlearned),
+            Fitted(classifier.to_bytes(), self.embedder, unlearned=unlearned_keys(answer, found)),
             classifier.method,
             judged,
             verdicts,
@@ -135,14 +133,15 @@ class _Fitter:
 
     def with_own_options(self, answer: Choice, found: list[Label]) -> Fit:
         found = _with_own_options(answer, [label for label in found if not label.seen])
-        sheet = self._sheet(answer, found)
         offered = [list(answer.options(label.options)) for label in found]
         answers = [
             keys.index(label.answer) if label.answer in keys else -1
             for label, keys in zip(found, offered, strict=True)
         ]
-        scores = _saving(self.database, sheet)(sheet.offered)
-        fit = fitting.fit_temperature_only(scores, np.array(answers), Temperature(sheet.scorer.temperature))
+        widths = np.array([len(keys) for keys in offered])
+        scores = self._score(answer, found)(np.arange(widths.max()) < widths[:, None])
+        shipped = Temperature(scorer_of(self.version.model, self.embedder).temperature)
+        fit = fitting.fit_temperature_only(scores, np.array(answers), shipped)
         said = Prediction(fit.probabilities, [fit.classifier.method] * len(found))
         verdicts = verdicts_of(answer, found, said, fit.probabilities)
         return Fit(
@@ -153,48 +152,92 @@ class _Fitter:
             fit.losses,
         )
 
-    def _sheet(self, answer: Choice, found: Sequence[Label]) -> ScoreSheet:
-        return ScoreSheet(
-            self.version.model, self.embedder, asks_for(answer, self.version.task.clue_columns, found)
-        )
+    def _score(self, answer: Choice, found: Sequence[Label]) -> Score:
+        """Scores are stored as they come, so a fit that is cut short does not pay for them again."""
+        asks, most = asks_for(answer, self.version.task.clue_columns, found), most_pairs(self.version, answer)
+        # A sheet of all the labels and all the options might not fit into memory.
+        known: dict[int, NDArray[np.float32]] = {}
+
+        def score(wanted: Mask) -> NDArray[np.float32]:
+            asked = np.flatnonzero(wanted.any(axis=1)).tolist()
+            rows = [row for row in asked if row not in known or np.isnan(known[row][wanted[row]]).any()]
+            for start in range(0, len(rows), _SAVE_EVERY_ROWS):
+                announce(f"scoring labels with the cross-encoder: {start:,} of {len(rows):,}")
+                some = rows[start : start + _SAVE_EVERY_ROWS]
+                sheet = ScoreSheet(self.version.model, self.embedder, [asks[row] for row in some], most)
+                width = sheet.values.shape[1]
+                despite_outages(partial(self._stored, sheet.load))
+                for place, row in enumerate(some):
+                    if row in known:
+                        sheet.values[place] = known[row][:width]
+                sheet.score(wanted[some, :width])
+                despite_outages(partial(self._stored, sheet.save))
+                padding = (0, 0), (0, wanted.shape[1] - width)
+                known.update(zip(some, np.pad(sheet.values, padding, constant_values=-np.inf), strict=True))
+            values = np.zeros(wanted.shape, np.float32)
+            for row in asked:
+                values[row] = known[row]
+            return values
+
+        return score
+
+    def _stored(self, action: Callable[[Connection], None]) -> None:
+        if self.database is not None:
+            with self.database.transaction() as connection:
+                action(connection)
 
 
-def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, labelled: Ints) -> Floats:
-    """What the signals say of the texts that only other questions have labels for; NaN for the rest.
+def _first_stage(
+    answer: Choice, found: list[Label], fit: fitting.ClassifierFit, texts: Texts, requests: Ints, judged: Ints
+) -> FirstStage:
+    """`requests` are its labels' places among the `texts`. Its opinions are of those that any question `judged`."""
+    assert fit.groups is not None
+    opinions = _of_unlabelled(fit, texts, judged, requests)
+    opinions[np.searchsorted(judged, requests[fit.rows])] = fit.probabilities
+    words = tuple(answer.options(None).values())
+    return FirstStage(requests, _as_leaves(answer, found, fit), fit.groups, fit.rows, opinions, words)
+
+
+def _as_leaves(answer: Choice, found: list[Label], fit: fitting.ClassifierFit) -> Ints:
+    """For a label that stops at a branch, a leaf drawn by the text's probabilities, or evenly if it has none.
+
+    So columns and other questions learn the branch from it, and nothing of its leaves.
+    """
+    draw, said = np.random.default_rng(0), dict(zip(fit.rows.tolist(), fit.probabilities, strict=True))
+
+    def leaf(row: int, columns: list[int]) -> int:
+        if len(columns) == 1:
+            return columns[0]
+        odds = said[row][columns] + 1e-12 if row in said else np.ones(len(columns))
+        return columns[draw.choice(len(columns), p=odds / odds.sum())]
+
+    return np.array([leaf(row, columns_under(answer, label.answer)) for row, label in enumerate(found)])
+
+
+def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, requests: Ints, labelled: Ints) -> Floats:
+    """What the signals say of the `requests` that only other questions have labels for; NaN for the rest.
 
     People answer only the open questions, so leaving these out would leave out where this one is sure.
     """
-    opinions = np.full((len(texts), fit.probabilities.shape[1]), np.nan, np.float32)
+    opinions = np.full((len(requests), fit.probabilities.shape[1]), np.nan, np.float32)
     signals, stacker = fit.classifier.signals, fit.classifier.stacker
     if signals is not None and stacker is not None:
-        others = np.setdiff1d(np.arange(len(texts)), labelled)
-        for start in range(0, len(others), _PREDICTED_AT_ONCE):
-            some = others[start : start + _PREDICTED_AT_ONCE]
-            evidence = signals.evidence(texts.take(some))
+        for some in chunks(np.flatnonzero(~np.isin(requests, labelled))):
+            evidence = signals.evidence(texts.take(requests[some]))
             # Of a repeat of its own label it would tell the answer that the other questions hold out.
             new = evidence.nearest[..., 0].max(axis=1) < _REPEAT_COSINE
-            opinions[some[new]] = np.exp(stacker.log_probabilities(evidence))[new]
+            opinions[some[new]] = fit.classifier.hedged(np.exp(stacker.log_probabilities(evidence)))[new]
     return opinions
 
 
-def _passage_watch(answer: Choice, classifier: Classifier, found: list[Label]) -> PassageWatch | None:
-    always, shuffled = answer.question.urgent_keys, sorted(found, key=lambda label: label.digest)
-    calm = [label.text for label in shuffled if label.answer not in always]
-    if not always or classifier.signals is None or len(calm) < _LEAST_CALM_LABELS:
-        return None
-    urgent = [label.text for label in shuffled if label.answer in always][:_MOST_URGENT_LABELS]
-    words = [answer.options(None)[key] for key in always]
-    return fit_passage_watch([*words, *urgent], calm, classifier.signals.space.rarity)
-
-
 def _repeats(answer: Choice, judged: list[Label], probabilities: Floats) -> Repeats:
-    columns = {key: column for column, key in enumerate(answer.outcomes(None)[: probabilities.shape[1]])}
-    rows = [row for row, label in enumerate(judged) if label.answer in columns]
+    columns = [columns_under(answer, label.answer) for label in judged]
+    rows = [row for row, own in enumerate(columns) if own[-1] < probabilities.shape[1]]
     known = [judged[row] for row in rows]
     first_two = [[fact.answer for fact in label.requests if fact.blind][:2] for label in known]
     return fit_repeats(
         [repeat_key(label) for label in known],
-        probabilities[rows, [columns[label.answer] for label in known]],
+        np.array([probabilities[row, columns[row]].sum() for row in rows]),
         np.array([len(own) == 2 for own in first_two], bool),
         np.array([len(set(own)) == 1 for own in first_two], bool),
     )
@@ -212,29 +255,3 @@ def _with_own_options(answer: Choice, found: list[Label]) -> list[Label]:
             "model was trained on. Import others."
         )
     return chosen
-
-
-def _saving(database: Database | None, sheet: ScoreSheet) -> Score:
-    """Scores are stored as they come, so a fit that is cut short does not pay for them again."""
-    if database is not None:
-        with database.transaction() as connection:
-            sheet.load(connection)
-
-    def save() -> None:
-        if database is not None:
-            with database.transaction() as connection:
-                sheet.save(connection)
-        sheet.forget_saved()
-
-    def score(wanted: Mask) -> NDArray[np.float32]:
-        rows = np.flatnonzero((wanted & np.isnan(sheet.values)).any(axis=1))
-        for start in range(0, len(rows), _SAVE_EVERY_ROWS):
-            announce(f"scoring labels with the cross-encoder: {start:,} of {len(rows):,}")
-            some = rows[start : start + _SAVE_EVERY_ROWS]
-            part = np.zeros_like(wanted)
-            part[some] = wanted[some]
-            sheet.score(part)
-            despite_outages(save)
-        return sheet.values
-
-    return score

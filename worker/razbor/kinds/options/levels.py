@@ -40,6 +40,21 @@ def _levels(tree: Tree) -> list[tuple[list[str], csr_array]]:
     return levels
 
 
+def columns_under(answer: Choice, key: str) -> list[int]:
+    """Among the probabilities: the key's own, or those of a branch's leaves. Empty if it is no option."""
+    tree = answer.question.tree
+    return [] if tree is None else _columns(tree).get(key, [])
+
+
+@lru_cache(maxsize=64)
+def _columns(tree: Tree) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    for column, key in enumerate({**tree.leaves, NONE: None}):
+        for step in tree.path(key):
+            columns.setdefault(step, []).append(column)
+    return columns
+
+
 def keep_leading(answer: Choice, verdicts: Sequence[Verdict]) -> None:
     """Thousands of probabilities for each row would outweigh all else that is stored."""
     if (tree := answer.question.tree) is None or not tree.is_large:

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,15 +39,29 @@ def scorer_of(model: ModelRef, embedder: ModelRef | None) -> Scorer:
 
 
 def digest_of(model: ModelRef, ask: Ask) -> str:
-    read = dumps([model.name, model.revision, ask.yes_no, ask.ordered, ask.question, ask.options, ask.text])
-    return hashlib.blake2b(read.encode(), digest_size=16).hexdigest()
+    digest = _digest_before_text(
+        model.name, model.revision, ask.yes_no, ask.ordered, ask.question, ask.options
+    ).copy()
+    digest.update(f",{dumps(ask.text)}]".encode())
+    return digest.hexdigest()
+
+
+@lru_cache(maxsize=64)
+def _digest_before_text(*read: object) -> hashlib.blake2b:
+    """The start of a JSON list. Thousands of options would take longer to hash than a row takes to decide."""
+    return hashlib.blake2b(dumps(read).removesuffix("]").encode(), digest_size=16)
 
 
 class ScoreSheet:
-    """`values` is [rows, options]: NaN where not scored, -inf past the end of a row's own options."""
+    """`values` is [rows, options]: NaN where not scored, -inf past the end of a row's own options.
 
-    def __init__(self, model: ModelRef, embedder: ModelRef | None, asks: Sequence[Ask]) -> None:
-        self._model, self._embedder = model, embedder
+    `most` is the length of a row's shortlist, where there are too many options to score them all.
+    """
+
+    def __init__(
+        self, model: ModelRef, embedder: ModelRef | None, asks: Sequence[Ask], most: int | None = None
+    ) -> None:
+        self._model, self.embedder, self.most = model, embedder, most
         self.asks = asks
         self.digests = [digest_of(model, ask) for ask in asks]
         widths = np.array([len(ask.options) for ask in asks], dtype=int)
@@ -60,7 +75,7 @@ class ScoreSheet:
 
     @property
     def scorer(self) -> Scorer:
-        return scorer_of(self._model, self._embedder)
+        return scorer_of(self._model, self.embedder)
 
     def load(self, connection: Connection) -> None:
         rows = defaultdict(list)
@@ -85,15 +100,17 @@ class ScoreSheet:
         score_together([(self, wanted)])
         return self.values
 
-    def _asks(self, missing: NDArray[np.bool_]) -> list[Ask]:
+    def _asks(self, missing: NDArray[np.bool_], wanted: NDArray[np.bool_]) -> list[Ask]:
         """Marks as missing too whatever else the model will score."""
         whole, pointwise, asks = (missing == self.offered).all(axis=1), self.scorer.pointwise, []
         for row in np.flatnonzero(missing.any(axis=1)).tolist():
             ask = self.asks[row]
             # Some models answer yes and no with one pass, so the two are never asked apart.
-            if whole[row] or ask.yes_no or not pointwise:
+            if whole[row] or ask.yes_no or not (pointwise or self.most):
                 missing[row] = self.offered[row]
             else:
+                if not pointwise:
+                    missing[row] = wanted[row]
                 ask = replace(ask, options=tuple(ask.options[i] for i in np.flatnonzero(missing[row])))
             asks.append(ask)
         return asks
@@ -121,17 +138,15 @@ class ScoreSheet:
         }
         scores.save(connection, list(entries.values()))
 
-    def forget_saved(self) -> None:
-        """Call once the transaction of `save` has committed."""
-        self._unsaved.clear()
-
 
 def score_together(wanted: Sequence[tuple[ScoreSheet, NDArray[np.bool_]]]) -> None:
     """The sheets of one model in one call, so that a row's many small questions share its batches."""
-    missing = [(sheet, own) for sheet, pairs in wanted if (own := pairs & np.isnan(sheet.values)).any()]
+    missing = [
+        (sheet, own, pairs) for sheet, pairs in wanted if (own := pairs & np.isnan(sheet.values)).any()
+    ]
     if not missing:
         return
-    asks = [sheet._asks(own) for sheet, own in missing]
+    asks = [sheet._asks(own, pairs) for sheet, own, pairs in missing]
     scored = iter(missing[0][0].scorer.score([ask for own in asks for ask in own]))
-    for (sheet, own), asked in zip(missing, asks, strict=True):
+    for (sheet, own, _), asked in zip(missing, asks, strict=True):
         sheet._fill(own, [next(scored) for _ in asked])

@@ -14,27 +14,22 @@ from razbor.contracts.row import Context, text_with_clues
 from razbor.deciding.inputs import Floats, Mask, Texts
 from razbor.deciding.options.classifier import Classifier, Prediction
 from razbor.deciding.options.repeats import NO_REPEATS, with_probability
-from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.urgency.passages import spans
 from razbor.deciding.urgency.plausibility import urgency_of
 from razbor.kinds.judge import DECIMALS, Verdict
 from razbor.kinds.options.answers import Choice, choice_of
 from razbor.kinds.options.embedding import texts_of
-from razbor.kinds.options.levels import keep_leading, likeliest_by_level
+from razbor.kinds.options.levels import columns_under, keep_leading, likeliest_by_level
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
+from razbor.kinds.options.unaided import most_pairs, unaided_probabilities
+from razbor.kinds.options.urgent import shared_urgency
 from razbor.labels.fairness import Label
-from razbor.scoring.scorer import Scorer
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning.calibrations import Fitted
 
 # With no watch, a text's sentences are decided one by one: so many words at most, and so many of them.
 _SENTENCE_WORDS, _SENTENCES = 20, 100
 _URGENT_SENTENCE = 0.5
-
-
-def shipped_temperature(scorer: Scorer, words: Sequence[str]) -> Temperature:
-    """The checkpoint's own temperature, and its biases for options with these words."""
-    return Temperature(scorer.temperature, np.array([scorer.biases.get(option, 0.0) for option in words]))
 
 
 def repeat_key(label: Label) -> int:
@@ -47,9 +42,9 @@ def verdicts_of(answer: Choice, rows: Sequence[Context], said: Prediction, alone
     probabilities = np.nan_to_num(said.probabilities.astype(np.float64)).round(DECIMALS)
     keys, always = [answer.outcomes(row.options) for row in rows], answer.question.urgent_keys
     if answer.question.shared_options:
-        shares, shared = list(np.ascontiguousarray(probabilities)), answer.outcomes(None)
-        both = (urgency_of(own, shared, always) for own in (probabilities, np.nan_to_num(alone)))
-        urgency = np.maximum(*both).tolist()
+        shares = list(np.ascontiguousarray(probabilities))
+        both = (shared_urgency(answer, np.nan_to_num(own)) for own in (probabilities, alone))
+        urgency = np.maximum(*both).tolist() if always else [0.0] * len(rows)
     else:
         shares = [
             own[: len(answer.options(row.options))] for own, row in zip(probabilities, rows, strict=True)
@@ -86,22 +81,27 @@ class QuestionJudge:
         self._classifier = None if fitted is None else Classifier.from_bytes(fitted.state)
         method = "temperature" if self._classifier is None else self._classifier.method
         self.has_signals = self._classifier is not None and self._classifier.signals is not None
-        self.scores_every_option = method in ("temperature", "blend") or bool(self._unlearned)
-        self.needs_scores = self.scores_every_option or method == "cascade"
+        self._most = most_pairs(version, self._answer)
+        scores_widely = method in ("temperature", "blend") or bool(self._unlearned)
+        self.scores_every_option = scores_widely and self._most is None
+        self.needs_scores = scores_widely or method == "cascade"
 
     def sheet(self, rows: Sequence[Context]) -> ScoreSheet | None:
         if not self.needs_scores:
             return None
-        return ScoreSheet(self._model, self._embedder, asks_for(self._answer, self._columns, rows))
+        return ScoreSheet(
+            self._model, self._embedder, asks_for(self._answer, self._columns, rows), self._most
+        )
 
     def predict(self, texts: Texts, sheet: ScoreSheet | None) -> Prediction:
         """By the text alone."""
         if self._classifier is not None and self._answer.question.shared_options is not None:
             return self._classifier.predict(texts, no_scores if sheet is None else sheet.score)
         assert sheet is not None
-        temperature = _shipped_by_row(sheet) if self._classifier is None else self._classifier.temperature
-        path = "words" if self._model == NO_MODEL else "exact"
-        return Prediction(temperature.probabilities(sheet.score(sheet.offered)), [path] * len(texts))
+        paths = ["words" if self._model == NO_MODEL else "shortlist" if self._most else "exact"] * len(texts)
+        if self._classifier is None:
+            return Prediction(self._unaided(sheet, self._always), paths)
+        return Prediction(self._classifier.temperature.probabilities(sheet.score(sheet.offered)), paths)
 
     def verdicts(
         self,
@@ -119,7 +119,7 @@ class QuestionJudge:
         by_text, familiarity = alone.probabilities.copy(), alone.familiarity
         lacking = join.lacks_clues(clues, len(rows)) if join else np.zeros(len(rows), bool)
         for index, label in labels.items():
-            if index < len(rows) and familiarity is not None and label.answer in self._answer.outcomes(None):
+            if index < len(rows) and familiarity is not None and columns_under(self._answer, label.answer):
                 probabilities[index] = by_text[index] = self._as_repeat(probabilities[index], label)
                 familiarity[index], lacking[index] = np.inf, False
         verdicts = verdicts_of(
@@ -155,20 +155,20 @@ class QuestionJudge:
 
     def _as_repeat(self, probabilities: Floats, label: Label) -> Floats:
         repeats = (self._classifier and self._classifier.repeats) or NO_REPEATS
-        column = self._answer.outcomes(None).index(label.answer)
-        learned = column < len(probabilities)
-        same = repeats.probability(
-            repeat_key(label), probabilities[column] if learned else 0, *label.support()
-        )
+        columns = [own for own in columns_under(self._answer, label.answer) if own < len(probabilities)]
+        same = repeats.probability(repeat_key(label), probabilities[columns].sum(), *label.support())
         # A "none of these" that is newer than the calibration has no column, and only takes from the others.
-        return with_probability(probabilities, column, same) if learned else probabilities * (1 - same)
+        return with_probability(probabilities, columns, same) if columns else probabilities * (1 - same)
 
     def _unlearned_urgency(self, sheet: ScoreSheet) -> Floats:
         """Labels with hardly an example of an urgent option teach that it never comes. So the model is asked too."""
         if not self._unlearned:
             return np.zeros(len(sheet.asks))
-        unaided = _shipped_by_row(sheet).probabilities(sheet.score(sheet.offered))
-        return urgency_of(unaided, self._answer.outcomes(None), self._unlearned)
+        return shared_urgency(self._answer, self._unaided(sheet, self._unlearned), self._unlearned)
+
+    def _unaided(self, sheet: ScoreSheet, urgent: Sequence[str]) -> Floats:
+        columns = [column for key in urgent for column in columns_under(self._answer, key)]
+        return unaided_probabilities(sheet, np.array(columns, int))
 
     def _read_passages(self, rows: Sequence[Context], verdicts: list[Verdict]) -> None:
         """An emergency may be one line of a complaint about something else, or its subject line."""
@@ -193,7 +193,11 @@ class QuestionJudge:
                 texts_of(sentences, self._embedder if self.has_signals else None),
             )
             probabilities = np.nan_to_num(self.predict(texts, sheet).probabilities)
-            urgency = urgency_of(probabilities, self._answer.outcomes(row.options), self._always)
+            urgency = (
+                shared_urgency(self._answer, probabilities)
+                if row.options is None
+                else urgency_of(probabilities, self._answer.outcomes(row.options), self._always)
+            )
             verdict.tokens += 0 if sheet is None else int(sheet.tokens.sum())
             if urgency.max() >= _URGENT_SENTENCE:
                 verdict.raise_alarm(float(urgency.max()), places[urgency.argmax()])
@@ -205,12 +209,3 @@ class _Sentence(NamedTuple):
     options: dict[str, str] | None
     parsed: None = None
     clues: None = None
-
-
-def _shipped_by_row(sheet: ScoreSheet) -> Temperature:
-    shipped = {
-        words: shipped_temperature(sheet.scorer, words) for words in {ask.options for ask in sheet.asks}
-    }
-    biases = np.zeros(sheet.offered.shape)
-    biases[sheet.offered] = np.concatenate([np.asarray(shipped[ask.options].biases) for ask in sheet.asks])
-    return Temperature(shipped[sheet.asks[0].options].temperature, biases)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from statistics import median_high
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
 from razbor.contracts.options import OWN_WORDING
-from razbor.contracts.question import OptionQuestion
+from razbor.contracts.question import ChoiceQuestion, OptionQuestion
 from razbor.contracts.table import Table
 from razbor.contracts.task import Task
+from razbor.contracts.tree import Tree
 from razbor.kinds.options.answers import choice_of
 from razbor.kinds.options.sheet import asks_for
 from razbor.labels.fairness import Label, Terms, labels_of
@@ -31,18 +33,30 @@ def file_labels(
 
 
 def labelled(task: Task, name: str | None, found: Sequence[Label], wanted: Sequence[str]) -> Labelled:
-    """Of one question. Labels of "none of these" are left out: the model can only choose among the options."""
+    """Of one question. Labels of "none of these" are left out: the model can only choose among the options.
+
+    In a tree those are the nodes of the deepest level that most labels reach.
+    """
     answer = choice_of(task.asked[name])
     question, title = answer.question, task.name if name is None else f"{task.name}: {name}"
+    tree, answers = question.tree, [label.answer for label in found]
+    if tree is not None and (level := _usual_level(tree, answers)) < tree.height:
+        question = ChoiceQuestion(options=tree.cut(level), question=question.question)
+        answer, answers = choice_of(question), [tree.at_level(key, level) for key in answers]
     examples = []
-    for label, ask in zip(found, asks_for(answer, task.clue_columns, found), strict=True):
+    for label, key, ask in zip(found, answers, asks_for(answer, task.clue_columns, found), strict=True):
         keys = list(answer.options(label.options))
-        if label.answer in keys:
-            examples.append(Example(label.digest, ask, keys.index(label.answer), label.fair))
+        if key in keys:
+            examples.append(Example(label.digest, ask, keys.index(key), label.fair))
     if not examples:
         raise InputError(f"Task {title!r} has no label that is one of its options. Give a labelled file.")
     keys = list(question.shared_options or ())
     return Labelled(title, question.question, tuple(keys), _wordings(question, wanted), examples)
+
+
+def _usual_level(tree: Tree, answers: Sequence[str]) -> int:
+    reached = [len(tree.path(key)) if key in tree.inner else tree.height for key in answers]
+    return median_high(reached or [tree.height])
 
 
 def check_tasks(given: Sequence[Task], wanted: Sequence[str]) -> None:
