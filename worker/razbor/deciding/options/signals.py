@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from razbor.contracts import limits
 from razbor.deciding.inputs import Floats, Ints, Mask, OptionWords, Texts, chunks
 from razbor.deciding.options import prototypes
 from razbor.deciding.options.hierarchy import Hierarchy
@@ -129,7 +130,8 @@ def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Sign
 
     The rows must come in random order. Each option's words count as one more example of it.
     """
-    space, points = fit_space(_with_words(texts, options))
+    large = options.paths is not None or options.leaves > limits.ROW_OPTIONS
+    space, points = fit_space(_with_words(texts, options), self_counting=large)
     labels, words = len(texts), np.arange(len(options.words))
     hierarchy = None if options.paths is None else Hierarchy.of(options.paths, options.leaves, answers)
     groups = np.concatenate([find_leaders(texts.texts, points.grams[:labels]), labels + words])

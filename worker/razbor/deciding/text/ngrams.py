@@ -46,9 +46,9 @@ def count_ngrams(texts: Sequence[str]) -> csr_array:
     return csr_array((values.astype(np.float32), columns, bounds.astype(np.int32)), (len(lines), BUCKETS))
 
 
-def rarity(counts: csr_array) -> Floats:
-    """Inverse document frequency of every bucket."""
-    texts_with = np.zeros(BUCKETS, np.int64)
+def rarity(counts: csr_array, besides: int = 0) -> Floats:
+    """Inverse document frequency of every bucket, were it in so many texts `besides` these."""
+    texts_with = np.full(BUCKETS, besides, np.int64)
     # Unlike `bincount`, it makes no wider copy of the indices.
     np.add.at(texts_with, counts.indices, 1)
     return np.asarray(1 + np.log((1 + counts.shape[0]) / (1 + texts_with)), np.float32)

@@ -67,11 +67,15 @@ class Landmarks:
         return [by_grams, *points.vectors.transpose(1, 0, 2) @ self.vectors]
 
 
-def fit_space(texts: Texts) -> tuple[Space, Points]:
+def fit_space(texts: Texts, *, self_counting: bool = False) -> tuple[Space, Points]:
+    """With `self_counting` a new text counts among those that have its n-grams, as each of these does.
+
+    Otherwise its n-grams seem rarer than those of a held-out label, and it seems a little less familiar.
+    """
     counts = count_ngrams(texts.texts)
     centre = None if texts.vectors is None else unit(texts.vectors).mean(axis=0)
     space = Space(rarity(counts), centre)
-    return space, space.place_counted(counts, texts.vectors)
+    return Space(rarity(counts, 1), centre) if self_counting else space, space.place_counted(counts, texts.vectors)
 
 
 def unit(vectors: Floats) -> Floats:
