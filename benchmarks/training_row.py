@@ -16,7 +16,7 @@ from razbor.deciding.inputs import Ints, Score
 from razbor.deciding.options.fitting import fit
 from razbor.kinds.intake import Checked
 from razbor.kinds.options.sheet import ScoreSheet
-from razbor.kinds.options.unaided import shipped_temperature
+from razbor.kinds.options.verdicts import shipped_temperature
 from razbor.labels.facts import text_digest
 from razbor.scoring import models
 from razbor.scoring.checkpoints import locate

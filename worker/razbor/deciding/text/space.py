@@ -75,7 +75,9 @@ def fit_space(texts: Texts, *, self_counting: bool = False) -> tuple[Space, Poin
     counts = count_ngrams(texts.texts)
     centre = None if texts.vectors is None else unit(texts.vectors).mean(axis=0)
     space = Space(rarity(counts), centre)
-    return Space(rarity(counts, 1), centre) if self_counting else space, space.place_counted(counts, texts.vectors)
+    return Space(rarity(counts, 1), centre) if self_counting else space, space.place_counted(
+        counts, texts.vectors
+    )
 
 
 def unit(vectors: Floats) -> Floats:

@@ -24,9 +24,9 @@ from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts
 from razbor.kinds.options.levels import columns_under
 from razbor.kinds.options.numbering import numbers_of, option_words
 from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
-from razbor.kinds.options.unaided import most_pairs, shipped_temperature
+from razbor.kinds.options.unaided import most_pairs
 from razbor.kinds.options.urgent import passage_watch, unlearned_keys
-from razbor.kinds.options.verdicts import repeat_key, verdicts_of
+from razbor.kinds.options.verdicts import repeat_key, shipped_temperature, verdicts_of
 from razbor.kinds.stages import announce
 from razbor.labels.fairness import Label
 from razbor.store.catalog.tasks import Version

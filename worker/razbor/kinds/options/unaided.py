@@ -1,7 +1,5 @@
 """What the model says of rows with no help from labels. In a large list it reads only a shortlist."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from razbor.contracts.model import NO_MODEL
@@ -11,7 +9,6 @@ from razbor.deciding.options.temperature import Temperature
 from razbor.kinds.options.answers import Choice
 from razbor.kinds.options.sheet import ScoreSheet
 from razbor.kinds.options.words import WordScorer
-from razbor.scoring.scorer import Scorer
 from razbor.store.catalog.tasks import Version
 
 
@@ -23,14 +20,8 @@ def most_pairs(version: Version, answer: Choice) -> int | None:
     return MOST_PAIRS if len(tree.leaves) > MOST_PAIRS else None
 
 
-def shipped_temperature(scorer: Scorer, words: Sequence[str]) -> Temperature:
-    """The checkpoint's own temperature, and its biases for options with these words."""
-    return Temperature(scorer.temperature, np.array([scorer.biases.get(option, 0.0) for option in words]))
-
-
-def unaided_probabilities(sheet: ScoreSheet, urgent: Ints) -> Floats:
+def unaided_probabilities(sheet: ScoreSheet, shipped: Temperature, urgent: Ints) -> Floats:
     """The likeliest of the `urgent` options are on a shortlist too, however unlike the text their words are."""
-    shipped = _shipped_by_row(sheet)
     if sheet.most is None:
         return shipped.probabilities(sheet.score(sheet.offered))
     words = WordScorer(sheet.embedder)
@@ -38,12 +29,3 @@ def unaided_probabilities(sheet: ScoreSheet, urgent: Ints) -> Floats:
     asked = among_leading(likeness, sheet.most)
     asked[:, urgent] |= among_leading(likeness[:, urgent], LONGEST_SHORTLIST)
     return within_shortlist(shipped.logits(ask(sheet.score, asked)), likeness / words.temperature)
-
-
-def _shipped_by_row(sheet: ScoreSheet) -> Temperature:
-    shipped = {
-        words: shipped_temperature(sheet.scorer, words) for words in {ask.options for ask in sheet.asks}
-    }
-    biases = np.zeros(sheet.offered.shape)
-    biases[sheet.offered] = np.concatenate([np.asarray(shipped[ask.options].biases) for ask in sheet.asks])
-    return Temperature(shipped[sheet.asks[0].options].temperature, biases)

@@ -14,6 +14,7 @@ from razbor.contracts.row import Context, text_with_clues
 from razbor.deciding.inputs import Floats, Mask, Texts
 from razbor.deciding.options.classifier import Classifier, Prediction
 from razbor.deciding.options.repeats import NO_REPEATS, with_probability
+from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.urgency.passages import spans
 from razbor.deciding.urgency.plausibility import urgency_of
 from razbor.kinds.judge import DECIMALS, Verdict
@@ -24,12 +25,18 @@ from razbor.kinds.options.sheet import ScoreSheet, asks_for
 from razbor.kinds.options.unaided import most_pairs, unaided_probabilities
 from razbor.kinds.options.urgent import shared_urgency
 from razbor.labels.fairness import Label
+from razbor.scoring.scorer import Scorer
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.learning.calibrations import Fitted
 
 # With no watch, a text's sentences are decided one by one: so many words at most, and so many of them.
 _SENTENCE_WORDS, _SENTENCES = 20, 100
 _URGENT_SENTENCE = 0.5
+
+
+def shipped_temperature(scorer: Scorer, words: Sequence[str]) -> Temperature:
+    """The checkpoint's own temperature, and its biases for options with these words."""
+    return Temperature(scorer.temperature, np.array([scorer.biases.get(option, 0.0) for option in words]))
 
 
 def repeat_key(label: Label) -> int:
@@ -168,7 +175,7 @@ class QuestionJudge:
 
     def _unaided(self, sheet: ScoreSheet, urgent: Sequence[str]) -> Floats:
         columns = [column for key in urgent for column in columns_under(self._answer, key)]
-        return unaided_probabilities(sheet, np.array(columns, int))
+        return unaided_probabilities(sheet, _shipped_by_row(sheet), np.array(columns, int))
 
     def _read_passages(self, rows: Sequence[Context], verdicts: list[Verdict]) -> None:
         """An emergency may be one line of a complaint about something else, or its subject line."""
@@ -209,3 +216,12 @@ class _Sentence(NamedTuple):
     options: dict[str, str] | None
     parsed: None = None
     clues: None = None
+
+
+def _shipped_by_row(sheet: ScoreSheet) -> Temperature:
+    shipped = {
+        words: shipped_temperature(sheet.scorer, words) for words in {ask.options for ask in sheet.asks}
+    }
+    biases = np.zeros(sheet.offered.shape)
+    biases[sheet.offered] = np.concatenate([np.asarray(shipped[ask.options].biases) for ask in sheet.asks])
+    return Temperature(shipped[sheet.asks[0].options].temperature, biases)
