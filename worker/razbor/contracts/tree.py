@@ -35,18 +35,13 @@ class Tree:
 
     @cached_property
     def leaves(self) -> dict[str, str]:
-        """With the words that models read: a leaf's own, and as many of its ancestors' as tell it from the others."""
-        read = {key: 1 for key in self.words if key not in self.inner}
-        for _ in range(self.height - 1):
+        """With the words that models read: a leaf's own, its parent's, and as many more as tell it from the others."""
+        read = {key: 2 for key in self.words if key not in self.inner}
+        for _ in range(self.height - 2):
             readings = {key: self._reading(key, levels).casefold() for key, levels in read.items()}
             times = Counter(readings.values())
             read = {key: levels + (times[readings[key]] > 1) for key, levels in read.items()}
         return {key: self._reading(key, levels) for key, levels in read.items()}
-
-    @cached_property
-    def branches(self) -> dict[str, str]:
-        """The nodes with options under them, with their words."""
-        return {key: words for key, words in self.words.items() if key in self.inner}
 
     def _reading(self, key: str, levels: int) -> str:
         return ": ".join(self.words[step] for step in self.paths[key][-levels:])

@@ -13,8 +13,6 @@ from razbor.deciding.softmax import descend, log_softmax, loss_and_slope
 
 LEADERS = 10
 HIDDEN = 16
-# Strong enough that a few dozen labels leave the linear model as it is.
-PULL = 13.0
 STEPS = 40
 LOWEST_LOG = -10
 
@@ -32,7 +30,9 @@ class Network:
         return logits
 
 
-def fit_network(features: Floats, log_probabilities: Floats, answers: Answers, seed: int) -> Network:
+def fit_network(
+    features: Floats, log_probabilities: Floats, answers: Answers, seed: int, pull: float
+) -> Network:
     leaders, inputs = _inputs(features, log_probabilities)
     mean, scale = inputs.mean(axis=(0, 1)), inputs.std(axis=(0, 1)) + 0.05
     flat = ((inputs - mean) / scale).reshape(-1, len(mean)).astype(np.float32)
@@ -58,7 +58,7 @@ def fit_network(features: Floats, log_probabilities: Floats, answers: Answers, s
         inner = (hidden > 0) * outer[:, None]
         first = np.vstack([flat.T @ inner, inner.sum(axis=0)]) * weights[-1]
         gradient = np.vstack([first, outer @ hidden]).ravel()
-        return loss + PULL * float(values @ values) / 2, gradient + PULL * values
+        return loss + pull * float(values @ values) / 2, gradient + pull * values
 
     start = np.random.default_rng(seed).normal(0, 0.2, (len(mean) + 2) * HIDDEN)
     return Network(mean, scale, descend(objective, start, STEPS).reshape(-1, HIDDEN))

@@ -14,6 +14,8 @@ from razbor.deciding.softmax import fit_linear, folds, log_softmax, times_allowe
 GAIN = 4.0
 PULL = 8.0
 BIAS_PULL = 20.0
+# Strong enough that a few dozen labels leave the linear model as it is. In a tree the network has more inputs.
+NETWORK_PULL, TREE_NETWORK_PULL = 13.0, 22.0
 # Labels say that an option with no example never comes, but somebody offered it, perhaps only today.
 # Such options share this many times their learned odds on top.
 UNSEEN_ODDS = 4.0
@@ -55,11 +57,13 @@ def cross_fit_stacker(
     unseen = examples + times_allowed(answers, len(examples)) == 0
     head_start = np.log1p(UNSEEN_ODDS * unseen / max(unseen.sum(), 1))
 
+    pull = NETWORK_PULL if evidence.hierarchy is None else TREE_NETWORK_PULL
+
     def fit(own: Floats, answers: Answers) -> Stacker:
         everywhere, offsets = np.ones(own.shape[:2], bool), np.zeros(own.shape[:2], np.float32)
         weights, biases = fit_linear(own, offsets, everywhere, answers, prior, PULL, BIAS_PULL)
         linear = log_softmax(own @ weights.astype(np.float32) + biases)
-        return Stacker(levels, weights, biases, fit_network(own, linear, answers, seed), head_start)
+        return Stacker(levels, weights, biases, fit_network(own, linear, answers, seed, pull), head_start)
 
     stacker = fit(features, answers[:fitted])
     held_out = np.zeros((len(answers), features.shape[1]))
@@ -118,4 +122,9 @@ def _order_features(vote: Floats, levels: int) -> list[Floats]:
 def _prior(evidence: Evidence) -> Floats:
     """What a handful of labels starts from: each kind of signal counts, shared evenly by its sources."""
     kinds = ((evidence.votes, 2.0), (evidence.nearest, 1.2), (evidence.wording, 1.2))
-    return np.concatenate([np.full(own.shape[2], total / own.shape[2]) for own, total in kinds])
+    prior = [np.full(own.shape[2], total / own.shape[2]) for own, total in kinds]
+    if evidence.hierarchy is not None:
+        # Laid out as the features are: the counts, the labels that stop above the leaf, then each level.
+        upper = len(evidence.hierarchy.upper_levels)
+        prior += [np.zeros(2), np.array([1.0, 0.5, 0]), np.tile([0.6 / upper, 0.3 / upper, 0, 0], upper)]
+    return np.concatenate(prior)

@@ -22,7 +22,7 @@ from razbor.kinds.judge import Fit, Lesson
 from razbor.kinds.options.answers import Choice, choice_of
 from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts
 from razbor.kinds.options.levels import columns_under
-from razbor.kinds.options.numbering import numbers_of, option_words
+from razbor.kinds.options.numbering import numbers_of, option_words, own_words
 from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
 from razbor.kinds.options.unaided import most_pairs
 from razbor.kinds.options.urgent import passage_watch, unlearned_keys
@@ -194,7 +194,7 @@ def _first_stage(
     assert fit.groups is not None
     opinions = _of_unlabelled(fit, texts, judged, requests)
     opinions[np.searchsorted(judged, requests[fit.rows])] = fit.probabilities
-    words = tuple(answer.options(None).values())
+    words = tuple(own_words(answer).values())[: fit.classifier.options]
     return FirstStage(requests, _as_leaves(answer, found, fit), fit.groups, fit.rows, opinions, words)
 
 

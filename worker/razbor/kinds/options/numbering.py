@@ -11,19 +11,22 @@ from razbor.kinds.options.embedding import vectors_of
 
 def numbers_of(answer: Choice) -> dict[str, int]:
     """All that a label may name: the options, a tree's branches, then "none of these"."""
-    return {key: number for number, key in enumerate({**_worded(answer), NONE: None})}
+    return {key: number for number, key in enumerate({**own_words(answer), NONE: None})}
 
 
 def option_words(answer: Choice, embedder: ModelRef | None) -> OptionWords:
-    worded, tree, numbers = _worded(answer), answer.question.tree, numbers_of(answer)
+    worded, tree, numbers = own_words(answer), answer.question.tree, numbers_of(answer)
     words = tuple(worded.values())
     vectors = vectors_of(words, embedder)
     if tree is None or not tree.nested:
         return OptionWords(words, vectors, answer.ordered)
     paths = [[numbers[tree.at_level(key, level + 1)] for level in range(tree.height)] for key in worded]
-    return OptionWords(words, vectors, answer.ordered, len(tree.branches), np.array(paths))
+    return OptionWords(words, vectors, answer.ordered, len(tree.inner), np.array(paths))
 
 
-def _worded(answer: Choice) -> dict[str, str]:
+def own_words(answer: Choice) -> dict[str, str]:
+    """Leaves first. Each has only its own words, since the signals weigh its ancestors' beside them."""
     tree = answer.question.tree
-    return {**answer.options(None), **(tree.branches if tree else {})}
+    if tree is None or not tree.nested:
+        return answer.options(None)
+    return {key: tree.words[key] for key in sorted(tree.words, key=tree.inner.__contains__)}
