@@ -7,9 +7,10 @@ import numpy as np
 
 from razbor.deciding.inputs import Floats, Ints, Mask
 
-# Where no label goes below a branch, nothing has checked the model's choice of a leaf. It gets this much of
+# Where hardly a label goes below a branch, nothing has checked the model's choice of a leaf. It gets this much of
 # the branch's probability to hand out, and the leaves share the rest evenly.
 UNCHECKED_SHARE = 1 / 3
+LEAST_CHECKING_LABELS = 5
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,14 @@ class Hierarchy:
 
     @cached_property
     def _unchecked(self) -> list[tuple[int, Mask]]:
-        """By level, the outcomes under a branch that labels name, and no label lies below."""
+        """By level, the outcomes under a branch that labels name, and hardly any lies below."""
         found = []
         for level in self.upper_levels:
             above = self.paths[self.outcomes, level]
             own, within = self.labels[above], self.pooled(self.labels[None], level)[0]
-            if (unchecked := (above != self.outcomes) & (own > 0) & (own == within)).any():
+            if (
+                unchecked := (above != self.outcomes)
+                & (within - own < np.minimum(own, LEAST_CHECKING_LABELS))
+            ).any():
                 found.append((level, unchecked))
         return found

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.sparse.linalg import LinearOperator, cg
 
-from razbor.deciding.inputs import Floats, Ints, chunks
+from razbor.deciding.inputs import Floats, Ints, chunks, leading
 from razbor.deciding.text.ridge import PENALTY
 from razbor.deciding.text.space import Landmarks, Points, unit
 
@@ -57,8 +57,7 @@ def _centroids(points: Points, members: csr_array) -> Points:
         for start, end in zip(sums.indptr, sums.indptr[1:], strict=False):
             values = sums.data[start:end]
             kept = _heaviest(values, CENTROID_NGRAMS)
-            unit_length = unit(values[kept])
-            parts.append(_sparse_row(unit_length, sums.indices[start:end][kept], sums.shape[1]))
+            parts.append(_sparse_row(unit(values[kept]), sums.indices[start:end][kept], sums.shape[1]))
     grams, vectors = vstack(parts, format="csr"), points.vectors
     if vectors is None:
         return Points(grams, None)
@@ -71,7 +70,7 @@ def _rivals(points: Points, answers: Ints, rows: Ints, centroids: Points) -> Int
     for some in chunks(rows):
         by_grams, *by_depth = landmarks.cosines(_deepest(points.take(some)))
         likeness = by_grams + VECTOR_WEIGHT * by_depth[0] if by_depth else by_grams
-        closest.append(np.argpartition(-likeness, RIVALS, axis=1)[:, :RIVALS].copy())
+        closest.append(leading(likeness, RIVALS))
     strangers = np.random.default_rng(0).integers(count, size=(len(rows), STRANGERS))
     return np.column_stack([answers[rows], np.concatenate(closest), strangers])
 

@@ -11,18 +11,19 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import RazborError
 from razbor.contracts.model import NO_MODEL, ModelRef
-from razbor.deciding.inputs import Floats, Ints, Mask, Score, Texts, chunks
+from razbor.deciding.inputs import Floats, Mask, Score, Texts
 from razbor.deciding.options import fitting
 from razbor.deciding.options.classifier import Prediction
-from razbor.deciding.options.joining import FirstStage, JoinFit, fit_joins
+from razbor.deciding.options.joining import JoinFit, fit_joins
 from razbor.deciding.options.repeats import Repeats, fit_repeats
 from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.packing import pack
 from razbor.kinds.judge import Fit, Lesson
 from razbor.kinds.options.answers import Choice, choice_of
 from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts
+from razbor.kinds.options.first_stage import first_stage
 from razbor.kinds.options.levels import columns_under
-from razbor.kinds.options.numbering import numbers_of, option_words, own_words
+from razbor.kinds.options.numbering import numbers_of, option_words
 from razbor.kinds.options.sheet import ScoreSheet, asks_for, scorer_of
 from razbor.kinds.options.unaided import most_pairs
 from razbor.kinds.options.urgent import passage_watch, unlearned_keys
@@ -37,7 +38,6 @@ from razbor.store.patience import despite_outages
 _SAVE_EVERY_ROWS = 100
 # One number is fitted, and each of these rows costs a pass for every option.
 _OWN_OPTIONS_ROWS = 3_000
-_REPEAT_COSINE = 0.6
 
 
 def fit_options(
@@ -67,7 +67,7 @@ def fit_options(
         alone[slot] = fitter.alone(answers[slot], lesson, texts.take(own_requests[slot]))
     judged = np.unique(np.concatenate([own_requests[slot][fit.rows] for slot, fit in alone.items()]))
     stages = {
-        slot: _first_stage(answers[slot], lessons[slot].labels, fit, texts, own_requests[slot], judged)
+        slot: first_stage(answers[slot], lessons[slot].labels, fit, texts, own_requests[slot], judged)
         for slot, fit in alone.items()
     }
     joins = fit_joins(stages, clues_of(requests, version.task.clue_columns), judged)
@@ -185,49 +185,6 @@ class _Fitter:
         if self.database is not None:
             with self.database.transaction() as connection:
                 action(connection)
-
-
-def _first_stage(
-    answer: Choice, found: list[Label], fit: fitting.ClassifierFit, texts: Texts, requests: Ints, judged: Ints
-) -> FirstStage:
-    """`requests` are its labels' places among the `texts`. Its opinions are of those that any question `judged`."""
-    assert fit.groups is not None
-    opinions = _of_unlabelled(fit, texts, judged, requests)
-    opinions[np.searchsorted(judged, requests[fit.rows])] = fit.probabilities
-    words = tuple(own_words(answer).values())[: fit.classifier.options]
-    return FirstStage(requests, _as_leaves(answer, found, fit), fit.groups, fit.rows, opinions, words)
-
-
-def _as_leaves(answer: Choice, found: list[Label], fit: fitting.ClassifierFit) -> Ints:
-    """For a label that stops at a branch, a leaf drawn by the text's probabilities, or evenly if it has none.
-
-    So columns and other questions learn the branch from it, and nothing of its leaves.
-    """
-    draw, said = np.random.default_rng(0), dict(zip(fit.rows.tolist(), fit.probabilities, strict=True))
-
-    def leaf(row: int, columns: list[int]) -> int:
-        if len(columns) == 1:
-            return columns[0]
-        odds = said[row][columns] + 1e-12 if row in said else np.ones(len(columns))
-        return columns[draw.choice(len(columns), p=odds / odds.sum())]
-
-    return np.array([leaf(row, columns_under(answer, label.answer)) for row, label in enumerate(found)])
-
-
-def _of_unlabelled(fit: fitting.ClassifierFit, texts: Texts, requests: Ints, labelled: Ints) -> Floats:
-    """What the signals say of the `requests` that only other questions have labels for; NaN for the rest.
-
-    People answer only the open questions, so leaving these out would leave out where this one is sure.
-    """
-    opinions = np.full((len(requests), fit.probabilities.shape[1]), np.nan, np.float32)
-    signals, stacker = fit.classifier.signals, fit.classifier.stacker
-    if signals is not None and stacker is not None:
-        for some in chunks(np.flatnonzero(~np.isin(requests, labelled))):
-            evidence = signals.evidence(texts.take(requests[some]))
-            # Of a repeat of its own label it would tell the answer that the other questions hold out.
-            new = evidence.nearest[..., 0].max(axis=1) < _REPEAT_COSINE
-            opinions[some[new]] = fit.classifier.hedged(np.exp(stacker.log_probabilities(evidence)))[new]
-    return opinions
 
 
 def _repeats(answer: Choice, judged: list[Label], probabilities: Floats) -> Repeats:
