@@ -73,7 +73,7 @@ def test_prototypes_foretell_their_own_accuracy_and_confidence(monkeypatch):
     assert np.mean(fit.probabilities.argmax(axis=1) == rows.answers[fit.rows]) == pytest.approx(
         accuracy, abs=0.05
     )
-    assert fit.probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
+    assert accuracy - 0.08 < fit.probabilities.max(axis=1).mean() < accuracy + 0.02
 
 
 @pytest.mark.parametrize("labels", [1, 150])

@@ -131,8 +131,11 @@ def fit_signals(texts: Texts, answers: Ints, options: OptionWords) -> tuple[Sign
     The rows must come in random order. Each option's words count as one more example of it.
     """
     large = options.paths is not None or options.leaves > limits.ROW_OPTIONS
-    space, points = fit_space(_with_words(texts, options), self_counting=large)
     labels, words = len(texts), np.arange(len(options.words))
+    # Rebound at each step, so that no more copies of the vectors are alive than must be.
+    texts = _with_words(texts, options)
+    space, points = fit_space(texts, self_counting=large)
+    texts = Texts(texts.texts[:labels], None)
     hierarchy = None if options.paths is None else Hierarchy.of(options.paths, options.leaves, answers)
     groups = np.concatenate([find_leaders(texts.texts, points.grams[:labels]), labels + words])
     answers = np.concatenate([answers, words])
