@@ -1,7 +1,9 @@
 import pytest
 
 from razbor import Task
+from razbor.contracts.options import Node
 from razbor.contracts.table import ColumnNames, Record, Table
+from razbor.contracts.tree import Tree
 from razbor.pipeline.learning.examples import file_labels, labelled
 from trees.forest import PARENTS, TREE, in_tree, is_right, tree_task
 
@@ -74,3 +76,15 @@ def test_training_reads_the_level_that_most_labels_reach(every, keys, count):
     assert (course.keys, len(course.examples)) == (keys, count)
     given = {row["text"]: row["label"] for row in history}
     assert all(keys[own.answer] == given[own.ask.text] for own in course.examples)
+
+
+def test_a_leaf_is_read_with_its_parent_unless_it_speaks_for_itself():
+    leaves = {
+        "short": "ямы",
+        "long": "не горит фонарь у дома",
+        "rest": "Иные вопросы, не вошедшие в перечень",
+    }
+    tree = Tree(
+        {"roads": "дороги"} | {key: Node(words=words, parent="roads") for key, words in leaves.items()}
+    )
+    assert tree.leaves == leaves | {key: f"дороги: {leaves[key]}" for key in ("short", "rest")}

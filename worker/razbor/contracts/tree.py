@@ -1,5 +1,6 @@
 """A question's options as a tree. A flat list is a tree of one level."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
@@ -8,6 +9,10 @@ from razbor.contracts import limits
 from razbor.contracts.options import NONE, Node
 
 PATH_MARK = " › "
+_SHORT_NAME_WORDS = 3
+_CATCH_ALL = re.compile(
+    r"\W*(проч(ее|ие|ая|ий)|ин(ое|ые|ая|ой)|друг(ое|ие|ая|ой)|разное|others?|misc\w*)\b", re.I
+)
 
 
 class Tree:
@@ -35,9 +40,12 @@ class Tree:
 
     @cached_property
     def leaves(self) -> dict[str, str]:
-        """With the words that models read: a leaf's own, its parent's, and as many more as tell it from the others."""
-        read = {key: 2 for key in self.words if key not in self.inner}
-        for _ in range(self.height - 2):
+        """With the words that models read: a leaf's own, and as many of its ancestors' as it needs.
+
+        A parent's words draw a cross-encoder to all its leaves, so a leaf that speaks for itself goes alone.
+        """
+        read = {key: 1 + _needs_parent(words) for key, words in self.words.items() if key not in self.inner}
+        for _ in range(self.height - 1):
             readings = {key: self._reading(key, levels).casefold() for key, levels in read.items()}
             times = Counter(readings.values())
             read = {key: levels + (times[readings[key]] > 1) for key, levels in read.items()}
@@ -84,6 +92,10 @@ class Tree:
             if count > 1:
                 under = "" if parent is None else f" under {parent!r}"
                 raise ValueError(f"two options{under} have the same words, {words!r}")
+
+
+def _needs_parent(words: str) -> bool:
+    return len(words.split()) <= _SHORT_NAME_WORDS or _CATCH_ALL.match(words) is not None
 
 
 def _path(key: str, nodes: Mapping[str, Node]) -> tuple[str, ...]:
