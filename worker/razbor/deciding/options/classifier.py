@@ -14,6 +14,7 @@ from razbor.deciding.options.signals import Signals
 from razbor.deciding.options.stacker import Stacker
 from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.packing import pack, unpack
+from razbor.deciding.promise.change_watch import ChangeWatch
 from razbor.deciding.urgency.passages import PassageWatch
 
 
@@ -38,6 +39,7 @@ class Classifier:
     watch: PassageWatch | None = None
     repeats: Repeats | None = None
     join: Join | None = None
+    changes: ChangeWatch | None = None
 
     @staticmethod
     def from_bytes(packed: bytes) -> "Classifier":

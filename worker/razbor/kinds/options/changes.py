@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +41,19 @@ class _Touched:
     added: bool
 
 
+def watched(
+    answer: Choice, lesson: Lesson, texts: Texts, embedder: ModelRef | None
+) -> tuple[ChangeWatch, Lesson]:
+    """The watch for the lesson's changes, and the lesson without the labels that they have likely made wrong."""
+    watch, suspects = fit_change_watch(answer, lesson, texts, embedder)
+    wrong = {own.label.key for own in suspects if own.likely}
+    return watch, replace(lesson, labels=[label for label in lesson.labels if label.key not in wrong])
+
+
 def fit_change_watch(
     answer: Choice, lesson: Lesson, texts: Texts, embedder: ModelRef | None
-) -> tuple[ChangeWatch | None, list[Suspect]]:
+) -> tuple[ChangeWatch, list[Suspect]]:
     """`texts` are those of the lesson's labels. Suspects come likeliest first."""
-    if not lesson.changes:
-        return None, []
     touched = _touched(answer, lesson)
     split = [(key, change.pool) for change in lesson.changes for key in change.split]
     keys, pools = np.array([*((own.key, own.change.pool) for own in touched), *split]).T

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from razbor.contracts.errors import RazborError
 from razbor.contracts.model import NO_MODEL, ModelRef
-from razbor.deciding.inputs import Floats, Mask, Score, Texts
+from razbor.deciding.inputs import Floats, Ints, Mask, Score, Texts
 from razbor.deciding.options import fitting
 from razbor.deciding.options.classifier import Prediction
 from razbor.deciding.options.joining import JoinFit, fit_joins
@@ -20,6 +20,7 @@ from razbor.deciding.options.temperature import Temperature
 from razbor.deciding.packing import pack
 from razbor.kinds.judge import Fit, Lesson
 from razbor.kinds.options.answers import Choice, choice_of
+from razbor.kinds.options.changes import hold_touched, watched
 from razbor.kinds.options.embedding import clues_of, embedder_of, label_texts
 from razbor.kinds.options.first_stage import first_stage
 from razbor.kinds.options.levels import columns_under
@@ -58,13 +59,23 @@ def fit_options(
         {label.key: place for place, label in enumerate(requests)},
         label_texts(requests, embedder),
     )
-    alone, own_requests = {}, {}
+
+    def places_of(labels: Sequence[Label]) -> Ints:
+        return np.array([places[label.key] for label in labels])
+
+    alone, own_requests, lessons = {}, {}, dict(lessons)
     for slot, lesson in lessons.items():
         announce(
             f"learning {version.learners[slot].name or 'the options'} from {len(lesson.labels):,} labels"
         )
-        own_requests[slot] = np.array([places[label.key] for label in lesson.labels])
-        alone[slot] = fitter.alone(answers[slot], lesson, texts.take(own_requests[slot]))
+        watch = None
+        if lesson.changes:
+            watch, lessons[slot] = watched(
+                answers[slot], lesson, texts.take(places_of(lesson.labels)), embedder
+            )
+        own_requests[slot] = places_of(lessons[slot].labels)
+        fit = fitter.alone(answers[slot], lessons[slot], texts.take(own_requests[slot]))
+        alone[slot] = replace(fit, classifier=replace(fit.classifier, changes=watch))
     judged = np.unique(np.concatenate([own_requests[slot][fit.rows] for slot, fit in alone.items()]))
     stages = {
         slot: first_stage(answers[slot], lessons[slot].labels, fit, texts, own_requests[slot], judged)
@@ -72,7 +83,10 @@ def fit_options(
     }
     joins = fit_joins(stages, clues_of(requests, version.task.clue_columns), judged)
     return {
-        slot: fitter.joined(answers[slot], lessons[slot].labels, alone[slot], joins[slot]) for slot in lessons
+        slot: fitter.joined(
+            answers[slot], lessons[slot], fit, joins[slot], texts.take(own_requests[slot][fit.rows])
+        )
+        for slot, fit in alone.items()
     }
 
 
@@ -100,8 +114,12 @@ class _Fitter:
             cascades=scorer.pointwise or most is None,
         )
 
-    def joined(self, answer: Choice, found: list[Label], fit: fitting.ClassifierFit, joined: JoinFit) -> Fit:
-        judged, join = [found[row] for row in fit.rows], joined.join
+    def joined(
+        self, answer: Choice, lesson: Lesson, fit: fitting.ClassifierFit, joined: JoinFit, texts: Texts
+    ) -> Fit:
+        """`texts` are those of the labels that the fit has judged."""
+        found, join = lesson.labels, joined.join
+        judged = [found[row] for row in fit.rows]
         classifier = replace(
             fit.classifier,
             join=join,
@@ -117,6 +135,8 @@ class _Fitter:
             lacking = join.lacks_clues(clues_of(judged, self.version.task.clue_columns), len(judged))
             for row in np.flatnonzero(lacking):
                 verdicts[row].lacks_clues = True
+        for own in filter(None, (verdicts, without_clues)):
+            hold_touched(answer, classifier.changes, texts, own)
         return Fit(
             Fitted(classifier.to_bytes(), self.embedder, unlearned=unlearned_keys(answer, found)),
             classifier.method,
@@ -129,6 +149,7 @@ class _Fitter:
             without_clues=without_clues,
             related=sorted({*informants, *joined.links.slots}),
             links=pack(joined.links) if joined.links.slots else None,
+            changes=lesson.changes,
         )
 
     def with_own_options(self, answer: Choice, found: list[Label]) -> Fit:

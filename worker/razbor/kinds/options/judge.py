@@ -73,7 +73,7 @@ class OptionJudge(Judge):
         alone = [judge.predict(texts, sheet) for judge, sheet in asked]
         others, clues = dict(enumerate(own.probabilities for own in alone)), clues_of(rows, self._columns)
         return [
-            judge.verdicts(rows, alone[slot], others, clues, sheet, labels.get(slot, {}))
+            judge.verdicts(rows, texts, alone[slot], others, clues, sheet, labels.get(slot, {}))
             for slot, (judge, sheet) in enumerate(asked)
         ]
 

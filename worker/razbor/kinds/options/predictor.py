@@ -27,6 +27,7 @@ class OptionPredictor(Predictor):
     ) -> "Judge":
         from razbor.kinds.options.embedding import embedder_of
         from razbor.kinds.options.judge import OptionJudge
+        from razbor.kinds.options.unaided import most_pairs
 
         in_use = next((own.embedder for own in fitted.values() if own.embedder), None)
         if (
@@ -35,7 +36,8 @@ class OptionPredictor(Predictor):
         ):
             # Only now will a refit help. One that merely cannot be had here must not cost others the calibration.
             raise CalibrationError(f"Its embedder, {in_use.name}, was changed or replaced.")
-        if not fitted and version.model == NO_MODEL:
+        shortlists = any(most_pairs(version, choice_of(own.question)) for own in version.learners)
+        if not fitted and (version.model == NO_MODEL or shortlists):
             in_use = embedder_of(database, version, embedder)
         return OptionJudge(version, fitted, in_use)
 

@@ -19,6 +19,7 @@ from razbor.deciding.urgency.passages import spans
 from razbor.deciding.urgency.plausibility import urgency_of
 from razbor.kinds.judge import DECIMALS, Verdict
 from razbor.kinds.options.answers import Choice, choice_of
+from razbor.kinds.options.changes import hold_touched
 from razbor.kinds.options.embedding import texts_of
 from razbor.kinds.options.levels import columns_under, keep_leading, likeliest_by_level
 from razbor.kinds.options.sheet import ScoreSheet, asks_for
@@ -113,6 +114,7 @@ class QuestionJudge:
     def verdicts(
         self,
         rows: Sequence[Context],
+        texts: Texts,
         alone: Prediction,
         others: Mapping[int, Floats],
         clues: Sequence[Sequence[str]],
@@ -147,6 +149,7 @@ class QuestionJudge:
             self._add_scores(verdicts, sheet)
         if self._always:
             self._read_passages(rows, verdicts)
+        hold_touched(self._answer, self._classifier and self._classifier.changes, texts, verdicts)
         keep_leading(self._answer, verdicts)
         return verdicts
 
