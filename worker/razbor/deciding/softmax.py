@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 from scipy.special import logsumexp
 
 from razbor.deciding.inputs import Answers, Floats, Ints, Mask
 
 FOLDS = 5
+_THREAD_POOLS = ThreadpoolController()
 # Precision of the Gaussian prior on a bias: an option seen twice must not get an extreme one.
 BIAS_PULL = 0.5
 
@@ -56,9 +58,10 @@ def descend(
     """Minimise a function that returns its value and its gradient."""
     limits = {"maxiter": steps, "ftol": 1e-6}
     bounds = None if lowest is None else [(lowest, None)] * len(start)
-    return np.asarray(
-        minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
-    )
+    # NumPy and SciPy have a pool of threads each. Called by turns on small arrays, they spin against each other.
+    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
+    return np.asarray(found.x)
 
 
 def fit_linear(

@@ -149,7 +149,7 @@ class QuestionJudge:
             self._add_scores(verdicts, sheet)
         if self._always:
             self._read_passages(rows, verdicts)
-        hold_touched(self._answer, self._classifier and self._classifier.changes, texts, verdicts)
+        hold_touched(self._answer, self._classifier.changes if self._classifier else None, texts, verdicts)
         keep_leading(self._answer, verdicts)
         return verdicts
 
