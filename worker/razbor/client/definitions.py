@@ -57,9 +57,6 @@ class Definitions:
         """What a reader of the task's files looks for. It stores nothing."""
         return (task if isinstance(task, Task) else self.stored(task).task).column_names
 
-    def subject(self, task: Given) -> Subject:
-        return self.column_names(task).subject
-
     def table(self, task: Given, rows: RowsLike, *, labelled: bool = False) -> Table:
         # Only a file needs the names, and a single row must not pay for the look-up.
         names = self.column_names(task) if isinstance(rows, PathLike) else ColumnNames()
