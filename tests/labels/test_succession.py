@@ -56,13 +56,13 @@ def test_leaves_under_a_former_leaf_are_a_split_and_cutting_them_off_is_a_merger
     assert (back.renamed, back.same) == ({"holes": "roads", "signs": "roads"}, {1, 2})
 
 
-def test_a_move_spoils_only_the_labels_of_the_branch_that_was_left():
+def test_a_move_names_the_branch_that_was_left():
     def tree(parent):
         nodes = {"cold": "house", "radiators": "house", "roads": "street", "waste": parent}
         return {"house": "дом", "street": "улица"} | {key: {"parent": own} for key, own in nodes.items()}
 
     found = after(tree("house"), tree("street"))
-    assert (found.same, found.changes, found.moved) == ({1, 2}, (), {(1, "house")})
+    assert found.changes == (Change("change 2", frozenset({1}), moved=("waste",), left=("house",)),)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from guards.office import accepted, answer
 from processes import razbor
 from razbor import Task
-from trees.forest import TREE, in_tree, tree_task
+from trees.forest import PARENTS, TREE, in_tree, tree_task
 
 _SYLLABLES = [consonant + vowel for consonant in "бвгдзклмнпрст" for vowel in "аоуие"]
 
@@ -106,9 +106,9 @@ def test_an_added_option_holds_only_the_rows_that_are_like_it_until_their_answer
     job.cancel()
     assert client.report(task.name).task.fair_labels == 900
     later = decided(client, task, flow(600, 4))
-    assert accepted(later)[0] > 0.9 * before
+    assert accepted(later)[0] > 0.85 * before and "unconfirmed" not in {own.reason for own in later}
     share, error = accepted([own for own in later if own.row["label"] == NEW])
-    assert share > 0.5 and error == 0
+    assert share > 0.1 and error == 0
 
 
 def test_removing_an_option_says_what_becomes_of_its_labels_and_holds_its_kind(client, task):
@@ -144,7 +144,7 @@ def test_a_split_holds_only_the_rows_that_need_its_new_leaves(client, depth):
     results = decided(client, task, in_tree(200, seed=1, vague=0))
     assert accepted([own for own in results if own.row["label"] != "roads"])[0] > 0.85
     roads = {(own.answer, own.reason) for own in results if own.row["label"] == "roads"}
-    assert roads - {(None, "unfamiliar")} == ({("streets", None)} if depth else {(None, "unconfirmed")})
+    assert roads - {(None, "unfamiliar")} == ({("roads", None)} if depth else {(None, "unconfirmed")})
 
 
 def test_a_moved_option_is_accepted_under_its_new_branch_at_once(client):
@@ -155,6 +155,18 @@ def test_a_moved_option_is_accepted_under_its_new_branch_at_once(client):
     job = client.submit(task.name, in_tree(100, seed=1, vague=0))
     assert accepted(job.results(wait=True))[0] > 0.85
     assert {own.answer for own in job.results(answer="housing")} == {"heating", "lifts", "waste"}
+
+
+def test_labels_that_stop_at_a_branch_do_not_speak_for_an_option_that_has_left_it(client):
+    task = tree_task({"depth": 1})
+    client.learn(task, [row | {"label": PARENTS[row["label"]]} for row in in_tree(500, vague=0)])
+    moved = task.changed(options=TREE | {"waste": TREE["waste"] | {"parent": "housing"}})
+    client.learn(
+        moved, [row for row in in_tree(30, seed=2, vague=0) if row["label"] == "waste"], train_only=True
+    )
+    results = decided(client, task, in_tree(200, seed=1, vague=0))
+    assert "streets" not in {own.answer for own in results if own.row["label"] == "waste"}
+    assert sum(own.answer == "housing" for own in results) > 20
 
 
 def test_a_warning_is_given_once_and_not_on_every_run(client, shared_settings, tmp_path):

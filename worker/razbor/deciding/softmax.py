@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import ThreadpoolController
 from scipy.special import logsumexp
+from threadpoolctl import ThreadpoolController
 
 from razbor.deciding.inputs import Answers, Floats, Ints, Mask
 

@@ -42,8 +42,6 @@ class Terms:
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Today's key for each one that an option has replaced."""
     changes: Sequence[Change] = ()
-    moved: Collection[tuple[int, str]] = ()
-    """By version, the answers that meant more than they do today."""
 
 
 @dataclass(slots=True)
@@ -240,7 +238,7 @@ class _Rule:
         terms = self._terms
         comparable = _is_same_question(fact, terms) or fact.version_id in self._before_changes
         on_offer = terms.keys is None or fact.answer in terms.keys
-        if not comparable or not on_offer or (fact.version_id, fact.answer) in terms.moved:
+        if not comparable or not on_offer:
             return "other options"
         if (since := self._terms.fair_since) is not None and (fact.dated is None or fact.dated < since):
             return "before drift"

@@ -21,6 +21,9 @@ class Change:
     split: tuple[str, ...] = ()
     """New leaves under what was a leaf. They take rows from that one alone."""
     removed: tuple[str, ...] = ()
+    moved: tuple[str, ...] = ()
+    left: tuple[str, ...] = ()
+    """The branches that the `moved` leaves were under."""
 
 
 @dataclass(frozen=True)
@@ -28,36 +31,26 @@ class Succession:
     """Versions are named by their ids."""
 
     same: frozenset[int]
-    """The versions with today's options, whatever their names and places."""
+    """The versions with today's options, whatever their names."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()
     """Newest first."""
-    moved: frozenset[tuple[int, str]] = frozenset()
-    """By version, the branches that have lost an option to another since."""
 
 
 @lru_cache(maxsize=256)
 def succession(today: Tree, versions: tuple[tuple[int, Tree], ...], *, ordered: bool) -> Succession:
     """`versions` asked the same question, and come oldest first. A level more or less changes all of a scale."""
     renamed = _renamed(today, [tree for _, tree in versions])
-    same, moved = set(), set[tuple[int, str]]()
-    added, split, removed = (defaultdict[str, set[int]](set) for _ in range(3))
+    same, lacking = set(), defaultdict[tuple[str, str], set[int]](set)
     for version, tree in versions:
-        offered = {renamed.get(key, key) for key in tree.words}
-        leaves = {renamed.get(key, key) for key in tree.leaves}
-        new = [key for key in today.leaves if key not in offered and key != NONE]
-        anywhere = {key for key in new if leaves.isdisjoint(today.path(key))}
-        gone = [key for key in leaves if key not in today.words and key != NONE]
-        moved |= {(version, branch) for branch in _left_branches(tree, today, renamed)}
-        if not new and not gone:
+        found = _differences(tree, today, renamed)
+        if not any(found.values()):
             same.add(version)
-        elif not ordered and 2 * len(anywhere) <= len(today.leaves):
-            for key in new:
-                (added if key in anywhere else split)[key].add(version)
-            for key in gone:
-                removed[key].add(version)
-    changes = _by_version({"added": added, "split": split, "removed": removed}, [own for own, _ in versions])
-    return Succession(frozenset(same), renamed, changes, frozenset(moved))
+        elif not ordered and 2 * len(found["added"]) <= len(today.leaves):
+            for kind, keys in found.items():
+                for key in keys:
+                    lacking[kind, key].add(version)
+    return Succession(frozenset(same), renamed, _by_version(lacking, [own for own, _ in versions]))
 
 
 def _renamed(today: Tree, trees: list[Tree]) -> dict[str, str]:
@@ -80,26 +73,36 @@ def _renamed(today: Tree, trees: list[Tree]) -> dict[str, str]:
     return renamed
 
 
-def _left_branches(tree: Tree, today: Tree, renamed: Mapping[str, str]) -> set[str]:
+def _differences(tree: Tree, today: Tree, renamed: Mapping[str, str]) -> dict[str, set[str]]:
+    """Today's keys, by the fields of a `Change`."""
+    paths = [[renamed.get(step, step) for step in tree.path(leaf)] for leaf in tree.leaves]
+    leaves = {path[-1] for path in paths}
+    new = today.leaves.keys() - {step for path in paths for step in path} - {NONE}
+    added = {key for key in new if leaves.isdisjoint(today.path(key))}
+    moves = [
+        (path[-1], branch)
+        for path in paths
+        for branch in path[:-1]
+        if path[-1] in today.leaves and not today.holds(branch, path[-1])
+    ]
     return {
-        branch
-        for leaf in tree.leaves
-        if (key := renamed.get(leaf, leaf)) in today.words
-        for step in tree.path(leaf)[:-1]
-        if not today.holds(branch := renamed.get(step, step), key)
+        "added": added,
+        "split": new - added,
+        "removed": leaves - today.words.keys() - {NONE},
+        "moved": {leaf for leaf, _ in moves},
+        "left": {branch for _, branch in moves},
     }
 
 
-def _by_version(kinds: Mapping[str, Mapping[str, set[int]]], versions: list[int]) -> tuple[Change, ...]:
+def _by_version(lacking: Mapping[tuple[str, str], set[int]], versions: list[int]) -> tuple[Change, ...]:
     """A change is named for the version that brought it, so that its pool outlives later versions."""
     keys: defaultdict[int, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     before: defaultdict[int, set[int]] = defaultdict(set)
-    for kind, lacking in kinds.items():
-        for key, without in sorted(lacking.items()):
-            after = [own for own in versions if own not in without]
-            first = next((own for own in after if own > min(without)), after[0])
-            keys[first][kind].append(key)
-            before[first] |= without
+    for (kind, key), without in sorted(lacking.items()):
+        after = [own for own in versions if own not in without]
+        first = next((own for own in after if own > min(without)), after[0])
+        keys[first][kind].append(key)
+        before[first] |= without
     return tuple(
         Change(
             pools.of_change(first),

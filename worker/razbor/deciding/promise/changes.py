@@ -9,7 +9,8 @@ MOST_HELD = 0.8
 USUAL_SHARE = 0.03
 LEAST_EXAMPLES = 3
 _DOUBTED_AUDITS = 30
-_RESERVE = 0.005
+# A share of the flow whose errors the threshold can make room for.
+NEGLIGIBLE = 0.005
 # Once so few of the fair labels are from before a change, they can hide next to nothing.
 OUTNUMBERED = 0.05
 
@@ -28,4 +29,4 @@ def held_shares(shares: Sequence[float]) -> list[float]:
 
 def tested_rate(max_error: float) -> float:
     """Old labels show no error on the new option's requests that look like something else."""
-    return max_error - min(_RESERVE, max_error / 4)
+    return max_error - min(NEGLIGIBLE, max_error / 4)

@@ -109,16 +109,17 @@ def _touched(answer: Choice, lesson: Lesson) -> list[_Touched]:
 def hold_touched(
     answer: Choice, watch: ChangeWatch | None, texts: Texts, verdicts: Sequence[Verdict]
 ) -> None:
-    """Where the level that is enough is the same either way, the answer only stops there."""
+    """A branch that holds the changed option is right either way, so a row may still be answered that deep."""
     if watch is None or (tree := answer.question.tree) is None:
         return
-    depth = answer.question.depth
-    for verdict, touched in zip(
-        verdicts, watch.touched(texts, [own.choice for own in verdicts]), strict=True
-    ):
-        if not touched.any():
-            continue
-        enough = verdict.levels[depth - 1].answer if verdict.levels else verdict.choice
-        verdict.levels = [*verdict.levels[:depth], *(Guess(own.answer, 0) for own in verdict.levels[depth:])]
-        places = zip(watch.keys[touched].tolist(), watch.pools[touched].tolist(), strict=True)
-        verdict.pool = next((pool for key, pool in places if enough not in tree.path(key)[:-1]), None)
+    depth, touched = answer.question.depth, watch.touched(texts, [own.choice for own in verdicts])
+    for row in np.flatnonzero(touched.any(axis=1)).tolist():
+        verdict, levels = verdicts[row], list(verdicts[row].levels)
+        above = [tree.path(key)[:-1] for key in watch.keys[touched[row]].tolist()]
+        enough = levels[depth - 1].answer if levels else verdict.choice
+        pools = zip(watch.pools[touched[row]].tolist(), above, strict=True)
+        verdict.pool = next((pool for pool, branches in pools if enough not in branches), None)
+        for level in range(depth, len(levels)):
+            if not all(levels[level].answer in branches for branches in above):
+                levels[level] = Guess(levels[level - 1].answer, 0)
+        verdict.levels = levels

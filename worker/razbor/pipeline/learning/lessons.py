@@ -1,13 +1,12 @@
 """What a fit is given of each question, beside its labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from razbor.contracts.result import Reason
-from razbor.deciding.promise.changes import OUTNUMBERED
+from razbor.deciding.promise.changes import NEGLIGIBLE, OUTNUMBERED
 from razbor.kinds.judge import Lesson
 from razbor.labels import pools
 from razbor.labels.fairness import Label, labels_of
@@ -36,14 +35,20 @@ def open_changes(
     if gone:
         facts = labels.facts(connection, version.task_id, learner.question_id, content=True)
         orphans = [own for own in labels_of(facts, replace(terms, keys=None)) if own.answer in gone]
-    in_flow = {own.answer for own in orphans if own.fair}
-    fair = Counter(label.drawn.version_id for label in found if label.fair)
-    changes = (
-        replace(change, removed=tuple(key for key in change.removed if key in in_flow))
-        for change in terms.changes
-        if sum(fair[before] for before in change.before) > OUTNUMBERED * fair.total()
-    )
-    return [own for own in changes if own.added or own.split or own.removed], orphans
+    in_flow, fair = {own.answer for own in orphans if own.fair}, [label for label in found if label.fair]
+    left, still_open = {branch for change in terms.changes for branch in change.left}, []
+    for change in terms.changes:
+        before = [label for label in fair if label.drawn.version_id in change.before]
+        # Labels of leaves follow a move. To labels that stop at the branch it left, the leaf is a new option.
+        stranded = sum(label.answer in left for label in before) > NEGLIGIBLE * len(fair)
+        own = replace(
+            change,
+            added=(*change.added, *change.moved) if stranded else change.added,
+            removed=tuple(key for key in change.removed if key in in_flow),
+        )
+        if len(before) > OUTNUMBERED * len(fair) and (own.added or own.split or own.removed):
+            still_open.append(own)
+    return still_open, orphans
 
 
 def awaited_pools(connection: Connection, version: Version, learner: Learner) -> frozenset[str]:

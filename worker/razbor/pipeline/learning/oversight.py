@@ -118,9 +118,11 @@ def _fit_is_due(connection: Connection, version: Version, learner: Learner) -> b
 
 
 def _untested_changes(connection: Connection, version: Version, learner: Learner) -> list[str]:
-    """Their rows keep coming, so they need a threshold even when none waits."""
-    changes = terms_of(connection, version, learner).changes
-    return [change.pool for change in changes if change.pool not in learner.pool_thresholds]
+    """Their rows keep coming, so they need a threshold even when none waits. Only those that may be due."""
+    new = version.label_changes - version.changes_fitted
+    names = (change.pool for change in terms_of(connection, version, learner).changes)
+    untested = (pool for pool in names if pool not in learner.pool_thresholds)
+    return [pool for pool in untested if _missing_answers(learner, pool, learner.pools_fitted) <= new]
 
 
 def _untested_pools(

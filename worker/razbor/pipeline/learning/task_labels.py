@@ -46,7 +46,6 @@ def terms_of(
         version.task.clue_columns,
         past.renamed,
         past.changes,
-        past.moved,
     )
 
 
