@@ -145,7 +145,7 @@ def test_a_telling_column_is_only_suggested_for_reads(tmp_path):
     [
         ([("a",), ("b",)], ["Тип"], "There is no column 'Тип'. The columns are: 'text', 'Тема'"),
         ([("a",), ("b",)], ["TEXT"], "holds the texts"),
-        ([("",), ("-",)], ["тема"], "'Тема' is empty"),
+        ([("",), ("-",), ("#Н/Д",), ("#DIV/0!",)], ["тема"], "'Тема' is empty"),
         ([("a",), ("A",)], ["тема"], "the same answer in every row"),
         ([(f"a{number}",) for number in range(5_001)], ["Тема"], "5,001 different values"),
         ([], ["Тема"], "no rows"),

@@ -144,7 +144,8 @@ def test_a_split_holds_only_the_rows_that_need_its_new_leaves(client, depth):
     results = decided(client, task, in_tree(200, seed=1, vague=0))
     assert accepted([own for own in results if own.row["label"] != "roads"])[0] > 0.85
     roads = {(own.answer, own.reason) for own in results if own.row["label"] == "roads"}
-    assert roads - {(None, "unfamiliar")} == ({("roads", None)} if depth else {(None, "unconfirmed")})
+    roads -= {(None, "unfamiliar"), ("streets", None)} if depth else {(None, "unfamiliar")}
+    assert roads == {("roads", None) if depth else (None, "unconfirmed")}
 
 
 def test_a_moved_option_is_accepted_under_its_new_branch_at_once(client):

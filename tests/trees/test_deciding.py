@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from razbor.contracts.errors import InputError
 from trees.forest import PARENTS, in_tree, is_right, tree_task
 
 
@@ -59,12 +60,19 @@ def test_a_filter_by_a_branch_gives_all_that_lies_under_it(client, to_branches):
     assert {own.answer for own in job.results(answer="жильё / лифты")} == {"lifts"}
 
 
+def test_a_department_below_the_depth_gets_no_key_since_its_rows_would_miss_it(client, to_branches):
+    name = to_branches[0].name
+    with pytest.raises(InputError, match="Give the key 'housing'"):
+        client.keys.create(name, "reader", tasks=[name], answer="lifts")
+
+
 def test_a_table_has_the_branch_and_no_column_for_each_leaf(client, to_leaves, tmp_path):
     job = client.submit(to_leaves[0].name, [{"text": "яма асфальт улица", "branch": "филиал 7"}])
     job.wait()
     job.export(tmp_path / "out.tsv")
     (row,) = csv.DictReader((tmp_path / "out.tsv").read_text("utf-8-sig").splitlines(), delimiter="\t")
     assert (row["input_branch"], row["branch"]) == ("филиал 7", "roads")
+    assert row["answer_path"] == "улицы › ремонт дорог"
     assert next(iter(json.loads(row["probabilities"]))) == "roads"
     assert not any(column.startswith("p:") for column in row)
     job.export(tmp_path / "out.jsonl")

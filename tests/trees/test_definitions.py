@@ -91,7 +91,7 @@ def test_tables_of_other_shapes_give_their_tree(tmp_path, text, paths):
     [
         ("key,words,parent\na,A,b\nb,B,a\nc,C,\n", "circle: 'a' -> 'b' -> 'a'"),
         ("key,words,parent\na,A,\nb,B,z\n", "the parent of 'b' is 'z', which is no option's key"),
-        ("key,words,parent\na,ЖКХ,\nb,B,ЖКХ\n", "Did you mean 'a'?"),
+        ("key,words,parent\na,ЖКХ,\nb,B,ЖКХ\n", "Write its key, 'a'."),
         ("key,words\na,A\nb,B\na,C\n", "The key 'a' is on lines 2 and 4"),
         ("name,parent\na,\nb,\nc,a\nc,b\n", "add a `key` column"),
         ("key,words\na,A\n,B\n", "Line 3 has no key"),

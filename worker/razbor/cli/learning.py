@@ -87,7 +87,7 @@ def _tell_question(title: str, imported: "Imported", *, train_only: bool, stored
     notes = {
         "new or changed": imported.changed if stored else None,
         "with several answers (the commonest is kept)": imported.disputed or None,
-        "rows with no label": imported.unlabelled or None,
+        "with no label": imported.unlabelled or None,
         "rows skipped": imported.skipped or None,
     }
     counted = "".join(f", {count:,} {what}" for what, count in notes.items() if count is not None)

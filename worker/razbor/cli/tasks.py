@@ -97,6 +97,10 @@ def apply(
     tell_changes(done)
     if new:
         say(f"Task {given.name} {'would be' if dry_run else 'is'} added.")
+        for name, question in given.asked.items():
+            if (tree := question.tree) is not None:
+                shape = f"on {tree.height} levels" if tree.nested else "in a flat list"
+                say(f"  {f'{name}: ' if name else ''}{len(tree.words):,} options, {shape}")
     elif not done.changes:
         say(f"Task {given.name} is unchanged, at version {done.version}.")
 

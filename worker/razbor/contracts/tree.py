@@ -103,7 +103,7 @@ def _path(key: str, nodes: Mapping[str, Node]) -> tuple[str, ...]:
     while (parent := nodes[path[-1]].parent) is not None:
         if parent not in nodes:
             meant = [own for own, node in nodes.items() if parent in (node.words, *node.was)]
-            advice = f"Did you mean {meant[0]!r}?" if meant else "Add it, or correct the `parent`"
+            advice = f"Write its key, {meant[0]!r}" if meant else "Add it, or correct the `parent`"
             raise ValueError(f"the parent of {path[-1]!r} is {parent!r}, which is no option's key. {advice}")
         if parent in path:
             circle = " -> ".join(map(repr, [*path[path.index(parent) :], parent]))

@@ -1,8 +1,10 @@
 """The columns of a results file."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from razbor.contracts.tree import Tree
 
 BEFORE_PROBABILITIES = ("status", "choice", "confidence")
 AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "path")
@@ -10,9 +12,10 @@ OUTCOME_FIELDS = frozenset((*BEFORE_PROBABILITIES, "probabilities", "fields", *A
 FORM_FIELDS = OUTCOME_FIELDS | {"questions"}
 # Only a tree's results have it. Elsewhere an input column of this name stays as it is.
 BRANCH = "branch"
+_OF_TREES = (BRANCH, "answer_path")
 _OF_QUESTIONS = ("answer", "status", "confidence")
 _OF_FORM = ("status", "reason", "model", "calibration")
-_PREFIXES = tuple(f"{part}:" for part in (*_OF_QUESTIONS, BRANCH))
+_PREFIXES = tuple(f"{part}:" for part in (*_OF_QUESTIONS, *_OF_TREES))
 
 # A row's input cells, and its outcome.
 ExportRow = tuple[Mapping[str, Any], Mapping[str, Any]]
@@ -29,7 +32,7 @@ def is_outcome(column: str) -> bool:
     name = column
     while name.startswith("input_"):
         name = name.removeprefix("input_")
-    return name in (*FORM_FIELDS, BRANCH) or name.startswith(("p:", "value:", *_PREFIXES))
+    return name in (*FORM_FIELDS, *_OF_TREES) or name.startswith(("p:", "value:", *_PREFIXES))
 
 
 def input_names(columns: Collection[str], reserved: Collection[str] = OUTCOME_FIELDS) -> dict[str, str]:
@@ -57,17 +60,22 @@ class Layout:
     """Input columns that a workbook leaves out: no person reads them, and no cell would hold them."""
     questions: Sequence[str] = ()
     """Of a form. Its table has a few columns for each, and no probabilities."""
-    trees: Collection[str | None] = ()
-    """The questions that have a `branch`."""
+    trees: Mapping[str | None, Tree] = field(default_factory=dict)
+    """By question. A table has each one's branch, and its answer's path in words."""
 
     @property
     def reserved(self) -> frozenset[str]:
         """The fields of an outcome."""
-        return FORM_FIELDS if self.questions else OUTCOME_FIELDS.union(self._branch_columns)
+        return FORM_FIELDS if self.questions else OUTCOME_FIELDS | {BRANCH} if self.trees else OUTCOME_FIELDS
 
     @property
     def _branch_columns(self) -> list[str]:
-        return [BRANCH if name is None else f"{BRANCH}:{name}" for name in self.trees]
+        return [part if name is None else f"{part}:{name}" for name in self.trees for part in _OF_TREES]
+
+    def _branches(self, outcome: Mapping[str, Any]) -> Iterator[str | None]:
+        for name, tree in self.trees.items():
+            own = outcome if name is None else outcome["questions"][name]
+            yield from (own[BRANCH], own["answer"] and tree.title(own["answer"]))
 
     @property
     def probability_columns(self) -> list[str]:
@@ -107,16 +115,13 @@ class Layout:
                 yield (
                     [*map(cells.get, self.columns), *answers, *states],
                     confidences,
-                    [
-                        *map(outcome.get, _OF_FORM),
-                        *(outcome["questions"][name][BRANCH] for name in self.trees),
-                    ],
+                    [*map(outcome.get, _OF_FORM), *self._branches(outcome)],
                 )
                 continue
             before = [*map(cells.get, self.columns), *map(outcome.get, BEFORE_PROBABILITIES)]
             probabilities = outcome.get("probabilities")
             if self.trees:
-                before.append(outcome[BRANCH])
+                before += self._branches(outcome)
             if self.fields:
                 before += [
                     (outcome[part] or {}).get(name) for part in ("answer", "choice") for name in self.fields

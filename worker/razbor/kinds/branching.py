@@ -25,14 +25,12 @@ def proposal(
     return enough
 
 
-def partial_branch(
-    verdict: Verdict, depth: int, levels: Sequence[Level], inner: Collection[str]
-) -> str | None:
+def partial_branch(verdict: Verdict, depth: int, levels: Sequence[Level]) -> str | None:
     """Of a row that is not accepted: the deepest node above `depth` that clears its level's threshold."""
     for own in sorted(levels, key=lambda own: -own.level):
         answer, confidence = verdict.levels[own.level - 1]
         familiar = verdict.familiarity >= (own.least_familiarity or -math.inf)
-        if own.level < depth and answer in inner and confidence >= own.threshold and familiar:
+        if own.level < depth and confidence >= own.threshold and familiar:
             return answer
     return None
 

@@ -23,7 +23,20 @@ def headline(t: Translator, estimate: Estimate) -> str:
     """If the task's own rule gives nothing, it goes on to the strictest rate that gives something."""
     own = estimate.as_written
     shown = [own] if own.accepted else [own, *[rate for rate in estimate.rates if rate.accepted][:1]]
-    return " ".join(_outcome(t, rate, estimate.workload) for rate in shown)
+    first, *looser = (_outcome(t, rate, estimate.workload) for rate in shown)
+    return " ".join([first, *_on_top_level(t, estimate), *looser])
+
+
+def _on_top_level(t: Translator, estimate: Estimate) -> Iterator[str]:
+    """A tree's categories are often worth far more than its leaves."""
+    for rate in (own for own in estimate.rates if own.max_error == estimate.as_written.max_error):
+        for name, own in (rate.questions or {"": rate}).items():
+            if own.levels and own.levels[0] > own.accepted:
+                of, share = f" ({name})" if name else "", t.percent(own.levels[0], 0)
+                yield t(
+                    f"Одну только категорию верхнего уровня{of} он уверенно определяет у {share} обращений.",
+                    f"It is sure of the top-level category alone{of} in {share} of requests.",
+                )
 
 
 def _outcome(t: Translator, own: Saving, load: Workload) -> str:
@@ -110,8 +123,10 @@ def _of_question(t: Translator, own: QuestionEstimate, rates: list[Saving]) -> I
         )
     if old := own.imported.unfair.get("old"):
         yield t(
-            f"Обращения старше года ({t.number(old)}) годятся для обучения, но не для проверки.",
-            f"Requests over a year old ({t.number(old)}) serve to teach razbor, but not to test it.",
+            f"Обращения старше года ({t.number(old)}) годятся для обучения, но не для проверки. "
+            "Возьмите выгрузку поновее.",
+            f"Requests over a year old ({t.number(old)}) serve to teach razbor, but not to test it. "
+            "Use a newer export, or --date-column none if nothing has changed since.",
         )
     if picked := sum(count for cause, count in own.imported.unfair.items() if cause not in _DATED):
         yield t(

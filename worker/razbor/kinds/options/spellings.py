@@ -14,6 +14,7 @@ _SPREADSHEET_WORDS = {"истина": "true", "ложь": "false"}
 _NUMBER = re.compile(r"[+-]?\d{1,30}([.,]\d{1,30})?")
 _BETWEEN_LEVELS = re.compile(r"\s*(?:->|[/\\>›»→|:])\s*")
 _UNSEEN = re.compile("[\"'`«»„“”‘’\u00ad\u200c-\u200f]|[.,;\\s]+$")
+_FAILED_FORMULA = re.compile(r"#(N/A|Н/Д|[A-ZА-Я/0]+[!?])")
 _DASH = re.compile("[‐-―−]")
 _SPACED_MARK = re.compile(r" ?([-,.;:/()№]) ?")
 _RUSSIAN_WORD = re.compile(r"\b\w*[а-я]\w*")
@@ -39,15 +40,15 @@ def bare(text: str) -> str:
     return _RUSSIAN_WORD.sub(lambda word: word[0].translate(_LOOKALIKES), typed) or text
 
 
-def is_dash(cell: str) -> bool:
-    """How people say that a cell is empty."""
-    return not _DASH.sub("", cell).strip("- ")
+def means_blank(cell: str) -> bool:
+    """How people, and a spreadsheet's failed formula, say that a cell is empty."""
+    return not _DASH.sub("", cell).strip("- ") or _FAILED_FORMULA.fullmatch(cell) is not None
 
 
 def first_answer(cell: str, known: Callable[[str], object]) -> str | None:
     """Of a cell that holds several."""
     for between, enough in _BETWEEN_ANSWERS:
-        parts = [part.strip() for part in between.split(cell) if not is_dash(part.strip())]
+        parts = [part.strip() for part in between.split(cell) if not means_blank(part.strip())]
         if len(parts) > 1 and enough(map(known, parts)):
             return parts[0]
     return None

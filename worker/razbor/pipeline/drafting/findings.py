@@ -23,7 +23,7 @@ def counted(number: int, noun: str) -> str:
 
 def _of_column(level: Tidied, top: Tidied) -> Iterator[str]:
     if blank := level.labels.count(""):
-        then = "They teach nothing" if level is top else "The level above is their label, if it is filled in"
+        then = "A row with no label teaches nothing" if level is top else "The level above is then the label"
         yield f"blank in {counted(blank, 'row')}. {then}."
     if level.merged:
         merged = [f"{quoted(others[0])} as {quoted(label)}" for label, others in level.merged.items()]

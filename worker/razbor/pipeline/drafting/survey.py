@@ -12,7 +12,7 @@ from razbor.contracts.table import ColumnNames, Record, Table, fold
 from razbor.files.columns import column_named, listed
 from razbor.files.layout import is_outcome, is_output
 from razbor.kinds.intake import cell_text
-from razbor.kinds.options.spellings import bare, is_dash
+from razbor.kinds.options.spellings import bare, means_blank
 
 _LABEL_HEADER = re.compile(
     r"катег|\b(под)?тем(а|ы|атик)|рубрик|раздел|класс|метк|исполнител|ответствен|причин|\b(тип|вид)\b"
@@ -45,7 +45,7 @@ class Export:
 
     def cells(self, column: str) -> list[str]:
         texts = (cell_text(own.cells.get(column)) for own in self.records)
-        return ["" if is_dash(text) else text for text in texts]
+        return ["" if means_blank(text) else text for text in texts]
 
     def label_columns(self, asked: Sequence[str]) -> list[str]:
         """In the file's order, so that the order of asking changes nothing."""

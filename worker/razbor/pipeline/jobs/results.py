@@ -30,7 +30,7 @@ def version_of(database: Database, job: StoredJob) -> Version:
 def layout(database: Database, job: StoredJob) -> Layout:
     with database.transaction() as connection:
         version, columns = tasks.version(connection, job.version_id), jobs.columns(connection, job.id)
-        trees = [learner.name for learner in version.learners if learner.question.levels > 1]
+        trees = {own.name: tree for own in version.learners if (tree := own.question.tree) and tree.nested}
         if version.task.is_form:
             return Layout(
                 columns, questions=[learner.name or "" for learner in version.learners], trees=trees

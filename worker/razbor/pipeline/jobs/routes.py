@@ -44,6 +44,7 @@ def route_for_key(
             route = route_of([version], given)
             if not _is_stored(connection, version, route):
                 raise _refusal([version], version.learners, given)
+            _check_depth(version, route)
         except InputError as error:
             raise InputError(f"Task {name!r}: {error}") from None
         routes.add(route)
@@ -52,6 +53,15 @@ def route_for_key(
             f"The answer {given[:80]!r} means different things in these tasks. Give each task a key of its own."
         )
     return tuple(names), routes.pop()
+
+
+def _check_depth(version: Version, route: Route) -> None:
+    question = version.task.asked[route.question]
+    if question.tree is not None and len(question.tree.path(route.key)) > question.depth:
+        raise InputError(
+            f"Under `depth: {question.depth}` many rows are answered above {route.key!r}, and would reach nobody. "
+            f"Give the key {question.tree.at_level(route.key, question.depth)!r}, or raise the task's `depth`."
+        )
 
 
 def _only_task_with(connection: Connection, given: str) -> str:

@@ -69,9 +69,7 @@ def at_rate(question: Question, fit: Fit, max_error: float, unanswered: Unanswer
         asked = _with_depth(question, level)
         own = Assessment.of(asked, fit, {own.level: own.threshold for own in levels})
         strict = Assessment.of(asked, whole, own.deeper) if unanswered[0] else own
-        if level < question.depth:
-            strict = _of_branches(strict, question.depth)
-        elif level > question.depth and _reaching(own) < _CHECKING_SHARE:
+        if level > question.depth and _reaching(own) < _CHECKING_SHARE:
             continue
         tested = strict.threshold(max_error)
         least = None if tested.value is None else own.least_familiarity(tested.value)
@@ -81,9 +79,7 @@ def at_rate(question: Question, fit: Fit, max_error: float, unanswered: Unanswer
                 own, tested, strict, [], own.threshold_without_clues(max_error), least, unreliable
             )
         if tested.value is not None and question.levels > 1:
-            reached = (own.acceptable & ~own.held & (own.confidence >= tested.value))[
-                sample_of(own.fair)
-            ].mean()
+            reached = own.reached(tested.value)
             levels.insert(
                 0, Level(level=level, threshold=tested.value, least_familiarity=least, reached=reached)
             )
@@ -108,14 +104,3 @@ def _with_depth(question: Question, level: int) -> Question:
 def _reaching(assessment: Assessment) -> float:
     enough = np.array([assessment.answer_type.is_enough(label.answer) for label in assessment.fit.labels])
     return float(enough[sample_of(np.array([label.fair for label in assessment.fit.labels]))].mean())
-
-
-def _of_branches(assessment: Assessment, depth: int) -> Assessment:
-    """A leaf high in the tree is a whole answer, so only the level that is enough can stand behind it."""
-    assert assessment.question.tree is not None
-    inner, floor = assessment.question.tree.inner, assessment.deeper.get(depth, np.inf)
-    counted = [
-        answer in inner or verdict.levels[depth - 1].confidence >= floor
-        for answer, verdict in zip(assessment.answers, assessment.fit.verdicts, strict=True)
-    ]
-    return replace(assessment, acceptable=assessment.acceptable & counted)

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from razbor.contracts.question import Question
-from razbor.deciding.inputs import Floats, Mask
+from razbor.deciding.inputs import Floats, Mask, sample_of
 from razbor.deciding.promise import guards
 from razbor.deciding.promise.changes import tested_rate
 from razbor.deciding.promise.drift import bad_ending
@@ -98,6 +98,12 @@ class Assessment:
             for label, verdict in zip(self.fit.labels, self.fit.verdicts, strict=True)
         ]
         return self._test(sample | (self.fair & since), max_error).value
+
+    def reached(self, threshold: float) -> float:
+        """The share of the flow that clears the threshold."""
+        return float(
+            (self.acceptable & ~self.held & (self.confidence >= threshold))[sample_of(self.fair)].mean()
+        )
 
     def least_familiarity(self, threshold: float) -> float | None:
         return guards.least_familiarity(self.familiarity[self._cleared(threshold)])

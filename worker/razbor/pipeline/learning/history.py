@@ -164,6 +164,11 @@ class _Answers:
             facts, notes = self._with_telling_blanks(facts, len(blank))
         elif facts and checked and not use.train_only:
             notes += _on_quota(facts)
+        if 2 * sum(not self.cells.answer.is_enough(fact.answer) for fact in facts) > len(facts):
+            notes.append(
+                "Most labels name a branch, and the task asks for a deeper answer. If the file has a column for each "
+                "level, list them as the task's `column`. If branches are enough, set `review.depth`."
+            )
         has_dates = date_column is not None and (named or any(date for _, _, date in self.read))
         unread = (
             f"{date[:40]!r} on line {line}" for line, _, date in self.read if date and date not in dates

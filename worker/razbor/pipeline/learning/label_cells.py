@@ -13,7 +13,7 @@ from razbor.contracts.tree import Tree
 from razbor.files.columns import column_named, listed
 from razbor.kinds import intake
 from razbor.kinds.answer import AnswerType
-from razbor.kinds.options.spellings import first_answer, is_dash, key_at, keys_named
+from razbor.kinds.options.spellings import first_answer, key_at, keys_named, means_blank
 
 
 class Said(NamedTuple):
@@ -72,7 +72,7 @@ class LabelCells:
 
         # Left out, rows with several answers would make the history look easier than the flow.
         cells = [
-            cell if known(cell) else "" if is_dash(cell) else first_answer(cell, known) or cell
+            cell if known(cell) else "" if means_blank(cell) else first_answer(cell, known) or cell
             for cell in written
         ]
         if not (filled := [cell for cell in cells if cell]):

@@ -60,7 +60,7 @@ def advice(t: Translator, now: Situation) -> str | None:
                 f"Nothing is accepted at max_error {target:g}:",
             )
         )
-        sentences.append(_why_no_threshold(t, version, calibration, now.counts))
+        sentences.append(_why_no_threshold(t, version, calibration, now.counts, target))
     elif calibration is not None:
         sentences += _limits(t, calibration)
     sentences += on_untested_rows(t, now.untested)
@@ -215,7 +215,7 @@ def _limits(t: Translator, calibration: Calibration) -> list[str]:
 
 
 def _why_no_threshold(
-    t: Translator, version: Version, calibration: Calibration | None, counts: Counts
+    t: Translator, version: Version, calibration: Calibration | None, counts: Counts, target: float
 ) -> str:
     more = t(
         "Отвечайте на строки в разборе или загрузите размеченную историю командой `razbor learn`.",
@@ -244,10 +244,22 @@ def _why_no_threshold(
             f"для порога годятся {counts.fair} из {counts.labels} размеченных строк{least}. {more}",
             f"{counts.fair} of the task's {counts.labels} labels are a fair sample{least}. {more}",
         )
-    offer = _looser_rates(t, calibration)
+    offer = _shallower_depth(t, calibration, target) + _looser_rates(t, calibration)
     return t(
         f"такой порог не подтверждается на годных для него строках ({calibration.fair_labels}).{offer} {more}",
         f"no threshold keeps that rate on the {calibration.fair_labels} fair labels.{offer} {more}",
+    )
+
+
+def _shallower_depth(t: Translator, calibration: Calibration, target: float) -> str:
+    if not (
+        top := next((own.levels[0] for own in calibration.rates if own.max_error == target and own.levels), 0)
+    ):
+        return ""
+    share = t.percent(top, 0)
+    return t(
+        f" Если достаточно верхнего уровня (`review.depth: 1`), принималось бы {share} строк.",
+        f" If the top level is enough, `review.depth: 1` would accept {share} of the rows.",
     )
 
 

@@ -123,12 +123,11 @@ def _rulings(
 
 def _branch(rules: Rules, levels: Sequence[Level], verdict: Verdict, cleared: str | None) -> str | None:
     """The levels above the one that is enough have no thresholds for a run, nor for the rows that a change touches."""
-    question = rules.learner.question
-    if verdict.obstacle or question.tree is None:
+    if verdict.obstacle:
         return None
     if cleared or rules.run is not None or verdict.pool is not None:
         return cleared
-    return partial_branch(verdict, question.depth, levels, question.tree.inner)
+    return partial_branch(verdict, rules.learner.question.depth, levels)
 
 
 def _pool(rules: Rules, due: DueDecision) -> str | None:
