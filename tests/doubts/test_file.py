@@ -54,6 +54,17 @@ def test_a_workbook_edited_in_place_mends_its_labels_and_adds_none(quiet, task, 
     assert (len(now), {now[name] for name in AWKWARD}) == (93, {("roads", "waste", True)})
 
 
+def test_a_file_that_was_sorted_without_its_last_column_is_refused(quiet, task):
+    lines, before = edited(quiet.doubts(task.name).lines), stored(quiet, task)
+    shifted = [
+        line | {"razbor_ref": lines[place - 1]["razbor_ref"], "label": "roads"}
+        for place, line in enumerate(lines)
+    ]
+    with pytest.raises(InputError, match="sorted without that column"):
+        quiet.learn(task, shifted, wait=False)
+    assert stored(quiet, task) == before
+
+
 def test_a_csv_that_excel_has_sorted_trimmed_and_saved_finds_its_labels(quiet, task, tmp_path):
     quiet.doubts(task.name, file := tmp_path / "doubts.csv")
     assert "'=1+1" in file.read_text(encoding="utf-8-sig")

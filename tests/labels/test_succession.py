@@ -49,6 +49,13 @@ def test_each_change_keeps_its_own_pool_through_later_versions():
     )
 
 
+def test_a_version_that_was_dropped_adds_nothing_to_what_the_old_labels_lack():
+    dropped = without("cold", radiators={"was": "cold"}, lifts="лифты")
+    changes = after(FIRST, dropped, FIRST | {"lifts": "лифты"}).changes
+    assert [own.added for own in changes if 1 in own.before] == [("lifts",)]
+    assert after(FIRST, dropped, FIRST, without("cold")).renamed == {}
+
+
 def test_leaves_under_a_former_leaf_are_a_split_and_cutting_them_off_is_a_merger():
     split = FIRST | {"holes": {"parent": "roads"}, "signs": {"parent": "roads"}}
     assert after(FIRST, split).changes == (Change("change 2", frozenset({1}), split=("holes", "signs")),)

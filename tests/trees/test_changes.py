@@ -8,6 +8,7 @@ import pytest
 from guards.office import accepted, answer
 from processes import razbor
 from razbor import Task
+from razbor.contracts.errors import ConflictError
 from trees.forest import PARENTS, TREE, in_tree, tree_task
 
 _SYLLABLES = [consonant + vowel for consonant in "бвгдзклмнпрст" for vowel in "аоуие"]
@@ -126,9 +127,28 @@ def test_removing_an_option_says_what_becomes_of_its_labels_and_holds_its_kind(c
     assert accepted(results)[0] > 0.7
 
 
+def test_a_job_is_not_held_as_a_whole_for_the_requests_of_removed_options(client, task):
+    fewer = {key: words for key, words in OPTIONS.items() if key not in ("k5", "k6", "k7")}
+    client.task(task.changed(options=fewer, review={"audit": 0.02}))
+    assert accepted(decided(client, task, flow(400, 2, OLD)))[0] > 0.3
+
+
+def test_the_old_history_imports_after_every_kind_of_change(idle_client):
+    task = Task(name="old", model="none", options=OPTIONS)
+    history = [row | {"label": OPTIONS[row["label"]]} for row in flow(200, 0, OLD)]
+    idle_client.learn(task, history, wait=False)
+    options = {key: words for key, words in OPTIONS.items() if key not in ("k1", "k2")} | {"k3": "иначе"}
+    idle_client.task(task.changed(options=options | {"one": {"was": "k1"}}))
+    idle_client.task(task.changed(options=options | {"first": {"was": "one"}}))
+    imported = idle_client.learn(task.name, history, wait=False)
+    assert (imported.distinct, imported.changed, imported.skipped) == (200, 0, 0)
+    with pytest.raises(ConflictError, match="'k1' once meant"):
+        idle_client.task(task.changed(options=options | {"first": None, "k1": "совсем другое"}))
+
+
 def test_a_dry_run_gives_the_cost_and_stores_nothing(client, task):
     done = client.preview(task.changed(options=OPTIONS | {NEW: {"words": "новое", "was": "k99"}}))
-    assert done.changes == [f"options added: {NEW}"]
+    assert done.changes == ["options given former keys: k99", f"options added: {NEW}"]
     assert done.warnings == ["`was` names keys that this question has never had: k99."]
     assert f"Rows that are like {NEW}, at least 16% of all, wait for people, until 120" in done.acceptance
     assert f"five or more examples of {NEW}" in done.acceptance

@@ -57,7 +57,8 @@ def _renamed(today: Tree, trees: list[Tree]) -> dict[str, str]:
     """`was` holds for good, so it may be deleted from the file. Options cut from under a leaf become that leaf."""
     steps: dict[str, str] = {}
     for tree in (*trees, today):
-        steps |= tree.renamed
+        # A key that is back has undone its renaming.
+        steps = {former: key for former, key in steps.items() if former not in tree.words} | tree.renamed
     renamed = {}
     for former in steps.keys() - today.words.keys():
         chain = [former]
@@ -96,18 +97,11 @@ def _differences(tree: Tree, today: Tree, renamed: Mapping[str, str]) -> dict[st
 
 def _by_version(lacking: Mapping[tuple[str, str], set[int]], versions: list[int]) -> tuple[Change, ...]:
     """A change is named for the version that brought it, so that its pool outlives later versions."""
-    keys: defaultdict[int, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    before: defaultdict[int, set[int]] = defaultdict(set)
+    keys: defaultdict[tuple[int, frozenset[int]], dict[str, tuple[str, ...]]] = defaultdict(dict)
     for (kind, key), without in sorted(lacking.items()):
         after = [own for own in versions if own not in without]
-        first = next((own for own in after if own > min(without)), after[0])
-        keys[first][kind].append(key)
-        before[first] |= without
-    return tuple(
-        Change(
-            pools.of_change(first),
-            frozenset(before[first]),
-            **{kind: tuple(own) for kind, own in keys[first].items()},
-        )
-        for first in sorted(keys, reverse=True)
-    )
+        # Apart by the versions that lacked it, since some of those were never used.
+        own = keys[next((own for own in after if own > min(without)), after[0]), frozenset(without)]
+        own[kind] = (*own.get(kind, ()), key)
+    newest = sorted(keys, key=lambda own: (own[0], len(own[1])), reverse=True)
+    return tuple(Change(pools.of_change(first), before, **keys[first, before]) for first, before in newest)

@@ -17,6 +17,7 @@ from razbor.kinds import intake
 from razbor.kinds.answer import AnswerType
 from razbor.kinds.catalog import answer_type, reader_of
 from razbor.labels.facts import Fact, fact_about
+from razbor.pipeline.learning.former_answers import FormerAnswer
 from razbor.pipeline.learning.label_cells import LabelCells
 
 _SHOWN = 10
@@ -39,13 +40,19 @@ NotStored = Callable[[AnswerType, Collection[str]], set[str]]
 
 
 def read_labels(
-    task: Task, table: Table, use: Use, not_stored: NotStored = lambda *_: set()
+    task: Task,
+    table: Table,
+    use: Use,
+    not_stored: NotStored = lambda *_: set(),
+    former: Sequence[FormerAnswer] = (),
 ) -> list[tuple[list[Fact], Imported]]:
     """By slot, a fact for each labelled request, and an account of the rows."""
     reader, names, columns = reader_of(task), table.names, dict.fromkeys(table.columns)
     if task.is_form and names.label is not None:
         raise InputError("A task with `questions` takes no label column. Give each question its `column`.")
     questions = [_Answers(LabelCells(name, own, answer_type(own), names)) for name, own in task.asked.items()]
+    for question, own in zip(questions, former, strict=False):
+        question.former = own
     # A program's rows have no header to have been looked through.
     date_column = None if names.date == NO_COLUMN else names.date or ("date" if names.of_requests else None)
     rows = 0
@@ -95,6 +102,7 @@ class _Answers:
     """What the rows say of one question."""
 
     cells: LabelCells
+    former: FormerAnswer | None = None
     read: list[tuple[int, Fact, str]] = field(default_factory=list)
     """With the line and the date's cell."""
     unknown: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -113,7 +121,7 @@ class _Answers:
         except InputError as error:
             self.faults.append(f"line {record.line}: {error}")
             return
-        if (key := given.key) is None:
+        if (key := given.key or (self.former(given.written) if self.former else None)) is None:
             self.unknown[given.written].append(record.line)
             return
         # In razbor's own output an answer is the model's, or was written beside the model's.

@@ -15,6 +15,7 @@ from razbor.labels.facts import Fact, text_digest
 from razbor.labels.fairness import Counts, labels_of
 from razbor.labels.imports import Earlier
 from razbor.pipeline.learning import mending
+from razbor.pipeline.learning.former_answers import former_answer
 from razbor.pipeline.learning.history import Use, read_labels
 from razbor.pipeline.learning.task_labels import terms_of
 from razbor.store.catalog import tasks
@@ -38,7 +39,9 @@ def _import_history(database: Database, version: Version, table: Table, use: Use
         with database.transaction() as connection:
             return answer.unknown(connection, version.task_id, answers)
 
-    read = read_labels(version.task, table, replace(use, for_threshold=True), not_stored)
+    with database.transaction() as connection:
+        former = [former_answer(connection, version, learner) for learner in version.learners]
+    read = read_labels(version.task, table, replace(use, for_threshold=True), not_stored, former)
     keep_dates = table.names.date != NO_COLUMN
     new = []
     for learner, (facts, account) in zip(version.learners, read, strict=True):

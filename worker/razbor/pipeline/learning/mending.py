@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from rapidfuzz import fuzz
+from rapidfuzz.utils import default_process
 from sqlalchemy import Connection
 
 from razbor.contracts.errors import InputError
 from razbor.contracts.labels import Imported
 from razbor.contracts.table import Record, Table, fold
+from razbor.contracts.validation import as_text
 from razbor.files.doubts_file import REF
 from razbor.files.formulas import unguard
 from razbor.kinds import intake
@@ -16,6 +19,7 @@ from razbor.labels.facts import Fact
 from razbor.labels.fairness import Label
 from razbor.labels.imports import is_confirmed, is_mend, mend_of
 from razbor.pipeline.learning.doubt_lines import Ref, title_of
+from razbor.pipeline.learning.former_answers import FormerAnswer, former_answer
 from razbor.pipeline.learning.history import Use
 from razbor.pipeline.learning.task_labels import labels_for
 from razbor.store.catalog import tasks
@@ -24,6 +28,7 @@ from razbor.store.database import Database
 from razbor.store.learning import fits, labels
 
 _SHOWN = 10
+_COMPARED, _SAME_TEXT = 300, 80
 _NO_MARK = ("", "0", "false", "ложь", "no", "нет")
 
 
@@ -58,7 +63,10 @@ def import_doubts(database: Database, version: Version, table: Table, use: Use) 
     records = list(table.records)
     with database.transaction() as connection:
         edits = {
-            own.question_id: _Edits(own, labels_for(connection, version, own)) for own in version.learners
+            own.question_id: _Edits(
+                own, labels_for(connection, version, own), former_answer(connection, version, own)
+            )
+            for own in version.learners
         }
         first = next(iter(edits.values()))
         for record in records:
@@ -79,10 +87,20 @@ def import_doubts(database: Database, version: Version, table: Table, use: Use) 
     return [own.account(len(records)) for own in edits.values()]
 
 
+def _is_about(label: Label, cell: object) -> bool:
+    """Saving may cut a text, or spoil a few of its characters."""
+    written = str(as_text(cell) or "")[:_COMPARED]
+    return (
+        not default_process(written)
+        or fuzz.ratio(written, label.text[:_COMPARED], processor=default_process) >= _SAME_TEXT
+    )
+
+
 class _Edits:
     """What the lines say of one question."""
 
-    def __init__(self, learner: Learner, found: Sequence[Label]) -> None:
+    def __init__(self, learner: Learner, found: Sequence[Label], former: FormerAnswer) -> None:
+        self._former = former
         self._learner, self._answer = learner, choice_of(learner.question)
         self._labels = {label.key: label for label in found}
         self.facts: dict[UUID, Fact] = {}
@@ -100,12 +118,17 @@ class _Edits:
         if (label := self._labels.get(ref.key)) is None:
             self.skip(record, "its label is gone: it was erased, or the task has changed since")
             return
+        if not _is_about(label, cells.get("text")):
+            raise InputError(
+                f"The text on line {record.line} is not that of its {REF}, so nothing was imported. The file was "
+                "probably sorted without that column. Undo the sorting, or write the doubts again."
+            )
         self._named.add(label.key)
         if (given := intake.as_label(cells["label"])) is None:
             self._blank += 1
             return
         typed, as_written = unguard(str(given)), ref.showed(title_of(self._answer, label.answer))
-        key = label.answer if ref.showed(typed) else self._answer.parse(typed, None)
+        key = label.answer if ref.showed(typed) else self._answer.parse(typed, None) or self._former(typed)
         if key is None:
             self._unknown.append(f"unknown label {typed[:80]!r} on line {record.line}")
         elif key == label.answer:

@@ -90,6 +90,8 @@ class Case:
         key = answer.parse(given, self.row.options, decision.answer or decision.choice)
         if key is None or answer.unknown(connection, self.version.task_id, [key]):
             to = "" if learner.name is None else f" to {learner.name!r}"
+            if not self.version.published:
+                to += f" in version {self.version.number}, which the row's job keeps"
             raise InputError(
                 f"{str(given)[:80]!r} is not one of the answers{to}. {answer.how_to_answer(self.row.options)}"
             )

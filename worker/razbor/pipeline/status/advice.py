@@ -77,11 +77,11 @@ def advice(t: Translator, now: Situation) -> str | None:
     return " ".join(sentences) or None
 
 
-def by_question(said: Mapping[str | None, str | None]) -> str | None:
+def by_question(said: Mapping[str | None, str | None], between: str = " ") -> str | None:
     """What holds for several questions is said once, with their names."""
     named = {own: [name for name in said if said[name] == own] for own in said.values() if own}
     return (
-        " ".join(
+        between.join(
             own if len(names) == len(said) else f"{', '.join(map(str, names))}: {own}"
             for own, names in named.items()
         )

@@ -106,6 +106,10 @@ def _of_options(before: Tree, after: Tree) -> Iterator[str]:
     for happened, listed in (
         ("renamed", [f"{key} -> {now(key)}" for key in replaced if heirs[now(key)] == 1]),
         ("merged", [f"{key} -> {now(key)}" for key in replaced if heirs[now(key)] > 1]),
+        (
+            "given former keys",
+            [key for key in after.renamed if key not in before.words and key not in before.renamed],
+        ),
         ("split", split),
         ("moved", moved),
     ):

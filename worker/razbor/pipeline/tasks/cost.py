@@ -1,7 +1,8 @@
 """What publishing a version does to labels, to waiting rows and to acceptance, in words."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -11,9 +12,9 @@ from razbor.deciding.promise.binomial import least_labels, passes
 from razbor.deciding.promise.changes import LEAST_EXAMPLES, held_shares
 from razbor.deciding.promise.schedule import answers_for_next_test
 from razbor.kinds.judge import Lesson
-from razbor.labels.fairness import Counts
-from razbor.pipeline.learning.lessons import lesson_of
-from razbor.pipeline.learning.task_labels import labels_for, terms_of
+from razbor.labels.fairness import Counts, Label
+from razbor.pipeline.learning.lessons import lesson_of, open_changes
+from razbor.pipeline.learning.task_labels import labels_for
 from razbor.pipeline.status.advice import by_question, on_unfair
 from razbor.pipeline.tasks.changes import shown_keys
 from razbor.store.catalog.tasks import Learner, Version
@@ -22,17 +23,28 @@ from razbor.store.reviewing import waiting
 
 
 def cost_of(connection: Connection, old: Version, new: Version) -> str | None:
-    return by_question({own.name: " ".join(_of_question(connection, old, new, own)) for own in new.learners})
+    said = {own.name: " ".join(_of_question(connection, old, new, own)) for own in new.learners}
+    return by_question(said, "\n")
 
 
 def _of_question(connection: Connection, live: Version, version: Version, new: Learner) -> Iterator[str]:
-    old = live.learner_of(new.question_id)
-    lesson = lesson_of(connection, version, new, labels_for(connection, version, new, content=False))
+    old, found = live.learner_of(new.question_id), labels_for(connection, version, new, content=False)
+    if old is None:
+        yield _acceptance(connection, old, new, Counts.of(found), 0)
+        return
+    before, lesson = (
+        labels_for(connection, live, old, content=False),
+        lesson_of(connection, version, new, found),
+    )
+    # Today's figures hold the cost of earlier changes already.
+    known = {change.pool for change in open_changes(connection, live, old, before)[0]}
+    lesson = replace(lesson, changes=[change for change in lesson.changes if change.pool not in known])
     held = sum(held_shares(list(lesson.shares(len(new.question.shared_options or ())).values())))
-    yield _acceptance(connection, old, new, Counts.of(lesson.labels), held)
-    if old is not None:
-        yield from _on_held_rows(old, new, lesson, held)
-        yield from _on_former_options(connection, live, old, version, new)
+    yield _acceptance(connection, old, new, Counts.of(found), held)
+    yield from _on_held_rows(old, new, lesson, held)
+    if back := len({label.key for label in found} - {label.key for label in before}):
+        yield f"{back:,} labels that were not used count again, so more may be accepted."
+    yield from _on_former_options(connection, old, new, before, found)
 
 
 def _acceptance(
@@ -91,28 +103,23 @@ def _on_held_rows(old: Learner, new: Learner, lesson: Lesson, held: float) -> It
     fresh = [key for own in lesson.changes for key in (*own.added, *own.split) if key not in tree.words]
     if bare := [key for key in fresh if examples[key] < LEAST_EXAMPLES]:
         yield f"Import five or more examples of {shown_keys(bare)} with `razbor learn --train-only`."
-    if fresh:
+    if any(key not in tree.words for change in lesson.changes for key in change.added):
         yield "`razbor doubts` lists the old labels that may belong to a new option."
 
 
 def _on_former_options(
-    connection: Connection, live: Version, old: Learner, version: Version, new: Learner
+    connection: Connection, old: Learner, new: Learner, before: Sequence[Label], after: Sequence[Label]
 ) -> Iterator[str]:
-    before, after = old.question.tree, new.question.tree
-    if (
-        before is None
-        or after is None
-        or not (gone := [key for key in before.words if key not in after.words])
-    ):
+    was, now = old.question.tree, new.question.tree
+    if was is None or now is None or not (gone := [key for key in was.words if key not in now.words]):
         return
-    renamed = terms_of(connection, version, new).renamed
-    labels = Counter(label.answer for label in labels_for(connection, live, old, content=False))
-    if kept := sum(labels[key] for key in gone if key in renamed):
-        yield f"The {kept:,} labels of {shown_keys([key for key in gone if key in renamed])} go to the new keys."
-    if removed := [key for key in gone if key not in renamed and labels[key]]:
+    used, theirs = {label.key for label in after}, [own for own in before if own.answer not in now.words]
+    if kept := Counter(label.answer for label in theirs if label.key in used):
+        yield f"The {kept.total():,} labels of {shown_keys(sorted(kept))} go to the new keys."
+    if lost := Counter(label.answer for label in theirs if label.key not in used):
         yield (
-            f"The {sum(labels[key] for key in removed):,} labels of {shown_keys(removed)} stay stored and are not "
-            "used; name the key under another option's `was` to give them to it."
+            f"The {lost.total():,} labels of {shown_keys(sorted(lost))} stay stored and are not used; name the key "
+            "under another option's `was` to give them to it."
         )
     rows = waiting.by_choice(connection, old.question_id)
     if likely := sum(rows.get(key, 0) for key in gone):

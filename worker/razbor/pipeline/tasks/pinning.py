@@ -12,12 +12,14 @@ from sqlalchemy import Connection
 from razbor.contracts.errors import ConflictError, ForbiddenError, ModelError
 from razbor.contracts.model import NONE_NAME, ModelRef
 from razbor.contracts.question import Question
+from razbor.contracts.table import fold
 from razbor.contracts.task import Task
 from razbor.kinds.catalog import answer_type, predictor_of
 from razbor.pipeline.learning.task_labels import count_labels, succession_of
 from razbor.store.catalog import tasks
 from razbor.store.catalog.tasks import Learner, NewVersion, Version
 from razbor.store.database import Database
+from razbor.store.learning import labels
 
 
 def resolve(
@@ -133,6 +135,23 @@ def _check_successor(connection: Connection, live: Version, task: Task, ids: Seq
         old = live.learner_of(question_id or 0)
         if old and old.question != question and count_labels(connection, live, old).labels:
             answer_type(old.question).check_successor(question)
+            _check_returning_keys(connection, live, old, question)
+
+
+def _check_returning_keys(connection: Connection, live: Version, old: Learner, question: Question) -> None:
+    """A key that comes back gets its old labels again, so it must be the same option."""
+    today, new = old.question.tree, question.tree
+    if today is None or new is None or not (added := new.words.keys() - today.words.keys()):
+        return
+    others = (own.learner_of(old.question_id) for own in tasks.versions(connection, live.task.name))
+    trees = [own.question.tree for own in others if own and own.question.tree]
+    for key in sorted(added & labels.answers(connection, old.question_id)):
+        had = [tree.words[key] for tree in trees if key in tree.words]
+        if had and fold(new.words[key]) not in map(fold, had):
+            raise ConflictError(
+                f"The key {key!r} once meant {had[-1]!r}, and its labels would now teach {new.words[key]!r}. "
+                "Give the new option a key that the task has never had. To bring the old one back, use its old words."
+            )
 
 
 def check_offered(model: str, offered: Sequence[str] | None) -> None:

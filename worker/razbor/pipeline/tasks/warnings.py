@@ -1,5 +1,7 @@
 """What is probably a mistake in a version that is valid."""
 
+from collections import Counter
+
 from sqlalchemy import Connection
 
 from razbor.contracts.model import NO_MODEL
@@ -27,8 +29,11 @@ def _lost_labels(connection: Connection, version: Version, learner: Learner) -> 
     """In a plain list an option's words are its key, so rewording it would quietly cut it off from its labels."""
     if (keys := keys_of(learner)) is None:
         return []
-    used = [*keys, *terms_of(connection, version, learner).renamed]
-    if not (lost := labels.left_out(connection, version.task_id, learner.question_id, used)):
+    renamed, lost = terms_of(connection, version, learner).renamed, Counter[str]()
+    used = {*keys} | {former for former, key in renamed.items() if key in keys}
+    for answer, count in labels.left_out(connection, version.task_id, learner.question_id, [*used]).items():
+        lost[renamed.get(answer, answer)] += count
+    if not lost:
         return []
     listed = ", ".join(f"{answer!r} ({count:,})" for answer, count in lost.items())
     return [

@@ -17,6 +17,7 @@ from razbor.deciding.promise.novelty import (
     Novelty,
     novelty,
 )
+from razbor.pipeline.learning.lessons import open_changes
 from razbor.pipeline.learning.task_labels import labels_for
 from razbor.store.catalog.tasks import Learner, Version
 from razbor.store.database import Database
@@ -122,9 +123,11 @@ class Screening:
         """Fair labels that the calibration knows: the newest answers first, then history at random."""
         with self._database.transaction() as connection:
             calibration = calibrations.active(connection, learner)
+            found = labels_for(connection, version, learner, content=False)
+            # Requests of a removed option are nothing new, and the watch for that change holds them.
             known = [
                 label
-                for label in labels_for(connection, version, learner, content=False)
+                for label in (*open_changes(connection, version, learner, found)[1], *found)
                 if calibration
                 and (label.requests[0].stored_at or calibration.created_at) <= calibration.created_at
             ]

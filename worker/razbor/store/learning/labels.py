@@ -122,6 +122,11 @@ def note_seen(connection: Connection, version: Version, digests: Iterable[UUID])
         note_changes(connection, version.task_id)
 
 
+def answers(connection: Connection, question_id: int) -> set[str]:
+    sql = "SELECT DISTINCT answer FROM labels WHERE question_id = :question"
+    return set(run(connection, sql, question=question_id).scalars())
+
+
 def left_out(connection: Connection, task_id: int, question_id: int, keys: list[str]) -> dict[str, int]:
     """The commonest answers that are not among `keys`, and how many texts have each as their last."""
     found = run(
