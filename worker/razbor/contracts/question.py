@@ -97,7 +97,7 @@ class Question(BaseModel):
 
 
 def _make_a_tree(options: dict[str, str | Node]) -> dict[str, str | Node]:
-    Tree(options)
+    Tree(options).check()
     return options
 
 

@@ -19,7 +19,10 @@ class Tree:
     """Raises ValueError for options that make no tree."""
 
     def __init__(self, options: Mapping[str, str | Node]) -> None:
-        nodes = {key: Node(words=own) if isinstance(own, str) else own for key, own in options.items()}
+        nodes = {
+            key: Node.model_construct(words=own) if isinstance(own, str) else own
+            for key, own in options.items()
+        }
         self.words = {key: node.words for key, node in nodes.items()}
         self.paths = {key: _path(key, nodes) for key in nodes}
         """From the top down to each node itself."""
@@ -27,7 +30,6 @@ class Tree:
         self.height = max(map(len, self.paths.values()), default=1)
         self.renamed = _renamed(nodes)
         """The keys under `was`, with the option that replaces each."""
-        self._check(nodes)
 
     @property
     def nested(self) -> bool:
@@ -80,17 +82,18 @@ class Tree:
             if len(path) <= level
         }
 
-    def _check(self, nodes: Mapping[str, Node]) -> None:
-        if len(nodes) - len(self.inner) < 2:
+    def check(self) -> None:
+        """What a task's options must be. A System One call may have one option, or two with the same words."""
+        if len(self.words) - len(self.inner) < 2:
             raise ValueError("there must be at least two options" + " with none under them" * self.nested)
         if self.nested and (NONE in self.inner or len(self.path(NONE)) > 1):
             raise ValueError(
                 f"the key {NONE!r} means none of the options, so it has no parent and no children"
             )
-        siblings = Counter((node.parent, node.words.casefold()) for node in nodes.values())
+        siblings = Counter((self.paths[key][-2:-1], words.casefold()) for key, words in self.words.items())
         for (parent, words), count in siblings.items():
             if count > 1:
-                under = "" if parent is None else f" under {parent!r}"
+                under = f" under {parent[0]!r}" if parent else ""
                 raise ValueError(f"two options{under} have the same words, {words!r}")
 
 
