@@ -274,6 +274,6 @@ def test_rewording_a_listed_option_warns_that_its_labels_are_left_behind(idle_cl
     task = new_task(options=["roads", "heating", "waste"])
     idle_client.learn(task, requests(30), wait=False)
     (warning,) = idle_client.task(new_task(name=task.name, options=["potholes", "heating", "waste"])).warnings
-    assert "`roads: new words`" in warning
+    assert "'roads' (8)" in warning and "{was: [old key]}" in warning
     kept = {"roads": "potholes", "heating": None, "waste": None}
     assert idle_client.task(new_task(name=task.name, options=kept)).warnings == []

@@ -41,6 +41,7 @@ def test_a_fit_tells_its_stages_in_order(owed, tiny_embedder, monkeypatch):
     monkeypatch.setattr(
         StageWriter, "__call__", lambda *given: write(*given) or seen.append(stage_of(database, first))
     )
+    monkeypatch.setattr("razbor.kinds.options.embedding._last_fit", {})
     fit.refit(database, first.id, tiny_embedder, ())
     wanted = [f"loading the embedder {tiny_embedder}", "embedding texts: 0 of 300", "testing thresholds"]
     assert [stage for stage in dict.fromkeys(seen) if stage in wanted] == wanted

@@ -22,6 +22,8 @@ def index_of(names):
 
 @pytest.fixture(scope="module")
 def index():
+    # Other tests leave this process with their own precision.
+    models.configure(threads=None, precision="auto", keep=3)
     return index_of(KNOWN + people(500))
 
 

@@ -61,6 +61,7 @@ def test_each_role_is_kept_to_its_own_routes(producer, reader, reviewer, admin):
         *for_all,
         *(f"GET /v1/{path}" for path in ("feed", "history", "jobs/999999/results", "jobs/999999/export")),
         *(f"GET /v1/jobs/{path}" for path in ("999999", "by-key/999999")),
+        "GET /v1/explanation",
         "POST /v1/corrections",
     }
 

@@ -347,7 +347,7 @@ def test_the_pages_give_each_questions_figures_and_what_informs_it(page, server)
         page.goto(server.url + path)
         expect(page.locator(".tile", has_text="Fields filled")).to_contain_text("95%")
         expect(page.locator(".tile", has_text="needed nobody")).to_contain_text("80%")
-        expect(page.locator("tr", has_text="refund")).to_contain_text("80%")
+        expect(page.locator("tr:not(.shares)", has_text="refund")).to_contain_text("80%")
     expect(page.locator("#question-4 .facts")).to_contain_text("Informed by the columns: район")
 
     page.goto(f"{server.url}/overview?task={task.name}")

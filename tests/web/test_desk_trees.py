@@ -56,7 +56,7 @@ def test_a_card_opens_inside_its_branch_and_shows_paths(page, server):
 
 def test_a_likely_leaf_of_another_branch_is_one_key_away(page, server):
     task = taught(server.client, review={"min_confidence": 0.5, "audit": 0, "watch": ["бавиго"]})
-    job = server.reviews(task, ["бавиго квартира подъезд улица"])
+    job = server.reviews(task, ["бавиго квартира улица"])
     sign_in(page, server, f"/review?task={task.name}")
     shown(page)
     branch = PARENTS[listed(page)[0]]

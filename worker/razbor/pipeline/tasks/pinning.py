@@ -147,7 +147,8 @@ def _check_returning_keys(connection: Connection, live: Version, old: Learner, q
     trees = [own.question.tree for own in others if own and own.question.tree]
     for key in sorted(added & labels.answers(connection, old.question_id)):
         had = [tree.words[key] for tree in trees if key in tree.words]
-        if had and fold(new.words[key]) not in map(fold, had):
+        taken_back = key in new.renamed.values() or new.words[key] in today.words.values()
+        if had and not taken_back and fold(new.words[key]) not in map(fold, had):
             raise ConflictError(
                 f"The key {key!r} once meant {had[-1]!r}, and its labels would now teach {new.words[key]!r}. "
                 "Give the new option a key that the task has never had. To bring the old one back, use its old words."
