@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from razbor.contracts.tree import Tree
+if TYPE_CHECKING:
+    # Readers import this module, and need no pydantic.
+    from razbor.contracts.tree import Tree
 
 BEFORE_PROBABILITIES = ("status", "choice", "confidence")
 AFTER_PROBABILITIES = ("score", "reason", "answer", "model", "calibration", "path")
@@ -60,7 +62,7 @@ class Layout:
     """Input columns that a workbook leaves out: no person reads them, and no cell would hold them."""
     questions: Sequence[str] = ()
     """Of a form. Its table has a few columns for each, and no probabilities."""
-    trees: Mapping[str | None, Tree] = field(default_factory=dict)
+    trees: Mapping[str | None, "Tree"] = field(default_factory=dict)
     """By question. A table has each one's branch, and its answer's path in words."""
 
     @property
